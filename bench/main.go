@@ -89,6 +89,7 @@ func run(o options) error {
 	var rows []string
 	var failures []error
 	for _, w := range chosen {
+		o := w.sized(o)
 		results, err := compare(w, contenders, o)
 		failures = append(failures, err)
 		rows = append(rows, w.rows(results, o)...)

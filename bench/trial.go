@@ -116,10 +116,10 @@ func (t *trial) address() string { return fmt.Sprint("127.0.0.1:", t.Port) }
 
 // launch starts the agent and, if there is a template for one, the agent that sends to it.
 func (t *trial) launch() error {
-	if err := t.spawn(t.configs.Lookup(t.workload.name)); err != nil {
+	if err := t.spawn(t.configs.Lookup(t.template())); err != nil {
 		return err
 	}
-	sender := t.configs.Lookup(t.workload.name + " sender")
+	sender := t.configs.Lookup(t.template() + " sender")
 	if sender == nil {
 		return nil
 	}

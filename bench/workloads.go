@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -11,6 +12,10 @@ import (
 // A workload is one job that every contender with a template of its name must do.
 type workload struct {
 	name string
+	// like names the workload whose templates it uses, if it has none of its own.
+	like string
+	// scale multiplies -lines, for a job whose events cost much more or less than usual.
+	scale float64
 	// input defaults to accessLog.
 	input *input
 	// send gives the input to a listening agent. Without it the agent reads the file.
@@ -50,6 +55,14 @@ var workloads = []*workload{
 	{name: "hdfs", serve: serveHDFS, once: true, baseline: "hdfs dfs -put"},
 	{name: "to-kafka", serve: serveToKafka, once: true, baseline: "kcat"},
 	{name: "from-kafka", serve: serveFromKafka, baseline: "kcat"},
+}
+
+func (w *workload) template() string { return cmp.Or(w.like, w.name) }
+
+// sized returns o with the workload's own number of lines.
+func (w *workload) sized(o options) options {
+	o.lines = max(1, int(float64(o.lines)*cmp.Or(w.scale, 1)))
+	return o
 }
 
 // A server is what a workload writes to or reads from. Its CPU time is not counted.
