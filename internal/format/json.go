@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
-	"math/bits"
 	"unicode/utf8"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/jsontext"
 )
 
 var jsonSpec = component.Spec[*Format]{
@@ -41,26 +40,15 @@ func (j jsonLines) encode(_ context.Context, e *Encoder, b *event.Batch, from, t
 		case !utf8.Valid(body):
 			line = append(base64.StdEncoding.AppendEncode(append(line, `,"body_base64":"`...), body), '"')
 		case j.embed && json.Valid(body):
-			line = appendOnOneLine(append(line, `,"body":`...), body)
+			line = jsontext.AppendOnOneLine(append(line, `,"body":`...), body)
 		default:
-			line = appendJSONString(append(line, `,"body":`...), body)
+			line = jsontext.AppendString(append(line, `,"body":`...), body)
 		}
 		line = append(line, "}\n"...)
 		k.records.data = line
 		k.count++
 	}
 	return to, nil
-}
-
-// appendOnOneLine appends valid JSON, in which a line end can only be white space.
-func appendOnOneLine(dst, value []byte) []byte {
-	dst = append(dst, value...)
-	for i := len(dst) - len(value); i < len(dst); i++ {
-		if dst[i] < ' ' {
-			dst[i] = ' '
-		}
-	}
-	return dst
 }
 
 func appendJSONHeaders(dst []byte, b *event.Batch, i int) []byte {
@@ -70,7 +58,7 @@ func appendJSONHeaders(dst []byte, b *event.Batch, i int) []byte {
 		if len(dst) > empty {
 			dst = append(dst, ',')
 		}
-		dst = appendJSONString(append(appendJSONString(dst, asUTF8(key)), ':'), asUTF8(value))
+		dst = jsontext.AppendString(append(jsontext.AppendString(dst, asUTF8(key)), ':'), asUTF8(value))
 	}
 	return append(dst, '}')
 }
@@ -80,46 +68,4 @@ func asUTF8(text []byte) []byte {
 		return text
 	}
 	return bytes.ToValidUTF8(text, []byte("\ufffd"))
-}
-
-// appendJSONString quotes UTF-8 text.
-func appendJSONString(dst, text []byte) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for {
-		n := plainPrefix(text)
-		if dst = append(dst, text[:n]...); n == len(text) {
-			return append(dst, '"')
-		}
-		switch c := text[n]; c {
-		case '"', '\\':
-			dst = append(dst, '\\', c)
-		case '\n':
-			dst = append(dst, `\n`...)
-		case '\r':
-			dst = append(dst, `\r`...)
-		case '\t':
-			dst = append(dst, `\t`...)
-		default:
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-		text = text[n+1:]
-	}
-}
-
-// plainPrefix counts the leading bytes that need no escape, eight at a time.
-func plainPrefix(text []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	n := 0
-	for ; n+8 <= len(text); n += 8 {
-		word := binary.LittleEndian.Uint64(text[n:])
-		// Subtracting sets the high bit of the first byte that is below a space or is zero.
-		if special := ((word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) &^ word & highs; special != 0 {
-			return n + bits.TrailingZeros64(special)/8
-		}
-	}
-	for n < len(text) && text[n] >= ' ' && text[n] != '"' && text[n] != '\\' {
-		n++
-	}
-	return n
 }

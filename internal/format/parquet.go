@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/avrobin"
 	"github.com/millrace-dev/millrace/internal/avrofile"
+	"github.com/millrace-dev/millrace/internal/jsontext"
 	"github.com/millrace-dev/millrace/internal/parquet"
 )
 
@@ -64,7 +65,7 @@ func (p parquetPlan) logSchema() string {
 		case parquet.Timestamp:
 			avroType = "long"
 		}
-		fields[i] = fmt.Sprintf(`{"name":%s,"type":["null","%s"]}`, appendJSONString(nil, []byte(field.Name)), avroType)
+		fields[i] = fmt.Sprintf(`{"name":%s,"type":["null","%s"]}`, jsontext.AppendString(nil, []byte(field.Name)), avroType)
 	}
 	return `{"type":"record","name":"Row","fields":[` + strings.Join(fields, ",") + `]}`
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/expr-lang/expr"
 
-	"github.com/millrace-dev/millrace/internal/interceptor/internal/jsontext"
 	"github.com/millrace-dev/millrace/internal/javaregex"
+	"github.com/millrace-dev/millrace/internal/jsontext"
 )
 
 // matchesFunction stands in for the operator. No expression can spell it.

@@ -9,7 +9,7 @@ import (
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/interceptor/internal/eventtime"
 	"github.com/millrace-dev/millrace/internal/interceptor/internal/failure"
-	"github.com/millrace-dev/millrace/internal/interceptor/internal/jsontext"
+	"github.com/millrace-dev/millrace/internal/jsontext"
 )
 
 // Spec describes the interceptor.
