@@ -84,32 +84,36 @@ func TestLinesAreDistinctAndOfTheStatedLength(t *testing.T) {
 }
 
 func TestRatioIsToTheBestPeerAtItsBest(t *testing.T) {
-	of := func(speed, memory float64) result {
-		return result{values: map[*measure]float64{rate: speed, peakMemory: memory}}
+	of := func(speed, perCPU, memory float64) result {
+		return result{values: map[*measure]float64{rate: speed, efficiency: perCPU, peakMemory: memory}}
 	}
 	broken := result{err: errors.New("broken")}
-	got := workloads[0].rows(map[*contender]result{
-		millrace: median([]result{of(9, 20), of(6, 30), of(1, 90)}),
-		peers[0]: better(of(1, 60), of(2, 400)),
-		peers[1]: better(median([]result{of(50, 1), broken}), of(1.5, 300)),
-		peers[2]: {values: of(0.25, 15).values, capped: true},
+	got := workloads[0].row(map[*contender]result{
+		millrace: median([]result{of(9, 5, 20), of(6, 5, 30), of(1, 5, 90)}),
+		peers[0]: better(of(1, 1, 60), of(2, 0.5, 400)),
+		peers[1]: better(median([]result{of(50, 50, 1), broken}), of(1.5, 0.5, 300)),
+		peers[2]: {values: of(0.25, 0.1, 15).values, capped: true},
 		peers[3]: broken,
 		baseline: {values: map[*measure]float64{rate: 4}},
-	}, options{runs: 3, lines: 100})
-	want := []string{
-		"| mem | M events/s | 6.00 | 2.00 | 1.50 | 0.250 † | failed | 4.00 (dd) | 3.00× | 1.50× | 3 × 100 |\n",
-		"| mem | peak MiB | 30.0 | 60.0 | 300 | 15.0 † | failed |  | 0.50× |  | 3 × 100 |\n",
+	}, result{values: map[*measure]float64{efficiency: 4, peakMemory: 20}}, options{runs: 3, lines: 100})
+	want := "| mem | 6.00 / 5.00 / 30.0 | 2.00 / 1.00 / 60.0 | 1.50 / 0.500 / 300 | 0.250 / 0.100 / 15.0 † | failed | 4.00 (dd) " +
+		"| 3.00× / 5.00× / 0.50× | 1.50× | 8.00× / 1.50× | 3 × 100 |\n"
+	if got != want {
+		t.Errorf("got\n%s", got)
 	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got\n%s", strings.Join(got, ""))
+	if drawn := chart([]string{got}); !strings.Contains(drawn, ">mem<") || !strings.Contains(drawn, ">3.0<") || !strings.Contains(drawn, ">5.0<") {
+		t.Errorf("the chart lacks the row's ratios:\n%s", drawn)
 	}
 }
 
 func TestPartialRunReplacesOnlyItsRows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "page.md")
 	writeFile(t, path, "| mem | above |\n"+beginMark+endMark+"below\n")
+	row := func(name, text string) string {
+		return row(append([]string{name}, slices.Repeat([]string{text}, 10)...)...)
+	}
 	err := errors.Join(
-		writePage(path, "first\n", []string{row("mem", "old"), row("tcp", "old"), row("tcp", "older")}),
+		writePage(path, "first\n", []string{row("mem", "old"), row("tcp", "old")}),
 		writePage(path, "second\n", []string{row("disk", "new"), row("tcp", "new")}))
 	got, readErr := readPage(path)
 	want := page{"| mem | above |\n", table("second\n", []string{row("mem", "old"), row("disk", "new"), row("tcp", "new")}), "below\n"}

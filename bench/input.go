@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"iter"
 	"math/rand/v2"
 	"os"
@@ -121,7 +122,7 @@ var (
 // the next workload, but only one input is on disk at a time.
 func (in *input) generate(dir string, count int) (string, error) {
 	dir = filepath.Join(dir, "input")
-	path := filepath.Join(dir, in.name+".log")
+	path := filepath.Join(dir, fmt.Sprint(in.name, "-", count, ".log"))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}

@@ -25,7 +25,7 @@ type options struct {
 	lines, runs             int
 	limit                   time.Duration
 	only, peers, dir, write string
-	servers                 bool
+	servers, growth         bool
 }
 
 func main() {
@@ -39,6 +39,7 @@ func main() {
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "a `folder` on the disk to measure")
 	flag.StringVar(&o.write, "write", "", "a `page` whose results to replace, such as docs/performance.md")
 	flag.BoolVar(&o.servers, "servers", false, "also run the workloads that install and start HDFS and Kafka")
+	flag.BoolVar(&o.growth, "growth", false, "also run Millrace on a tenth of each input")
 	codec := flag.String("compress", "", "only compress standard input with this `codec`, as its baseline does")
 	flag.Parse()
 
@@ -91,8 +92,9 @@ func run(o options) error {
 	for _, w := range chosen {
 		o := w.sized(o)
 		results, err := compare(w, contenders, o)
-		failures = append(failures, err)
-		rows = append(rows, w.rows(results, o)...)
+		tenth, tenthErr := runTenth(w, o)
+		failures = append(failures, err, tenthErr)
+		rows = append(rows, w.row(results, tenth, o))
 	}
 	setup := describeSetup(o.dir)
 	fmt.Print(table(setup, rows))
@@ -136,6 +138,16 @@ func compare(w *workload, contenders []*contender, o options) (map[*contender]re
 		results[e.contender] = better(results[e.contender], median(all))
 	}
 	return results, err
+}
+
+// runTenth runs Millrace on a tenth of the input, which shows how its costs grow.
+func runTenth(w *workload, o options) (result, error) {
+	if !o.growth || w.probe != nil {
+		return result{}, nil
+	}
+	o.lines, o.runs = max(1, o.lines/10), 1
+	results, err := compare(w, []*contender{millrace}, o)
+	return results[millrace], err
 }
 
 // pick splits a flag's list, and refuses names that are not known.

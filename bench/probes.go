@@ -17,6 +17,7 @@ const (
 	quietFiles      = 1000
 	idleConnections = 5000
 	delaySamples    = 200
+	trickleLines    = 5
 	// settling lets an agent finish what it began, before it counts as idle.
 	settling = time.Second
 	idleSpan = 4 * time.Second
@@ -67,11 +68,41 @@ func probeIdle(t *trial) (result, error) {
 	time.Sleep(settling)
 	before := t.sample(0)
 	time.Sleep(idleSpan)
+	return t.idleSince(before), nil
+}
+
+func (t *trial) idleSince(before sample) result {
 	after := t.sample(0)
 	return result{values: map[*measure]float64{
 		idleCPU:    100 * (after.cpu - before.cpu).Seconds() / (after.elapsed - before.elapsed).Seconds(),
 		idleMemory: t.processes[0].resident(),
-	}}, nil
+	}}
+}
+
+// probeTrickle appends a line each second. The first line only awaits the start.
+func probeTrickle(t *trial) (result, error) {
+	file, err := os.Create(filepath.Join(t.In, "access.log"))
+	if err != nil {
+		return result{}, err
+	}
+	defer file.Close()
+	if err := t.launch(); err != nil {
+		return result{}, err
+	}
+	var before sample
+	for r := range records(1 + trickleLines) {
+		if r.index == 1 {
+			before = t.sample(0)
+		}
+		if _, err = file.Write(accessLog.write(nil, r, true)); err == nil && r.index == 0 {
+			err = t.awaitOutput(1, unchanged)
+		}
+		if err != nil {
+			return result{}, err
+		}
+		time.Sleep(time.Second)
+	}
+	return t.idleSince(before), t.awaitOutput(1+trickleLines, unchanged)
 }
 
 // probeDelay appends a line, waits until it is written, and pauses for a random time, so

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -24,41 +25,61 @@ func columns() []*contender {
 
 func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 
-// rows has a row for each of Millrace's measures.
-func (w *workload) rows(results map[*contender]result, o options) (rows []string) {
+// row has the workload's measures side by side in each cell.
+func (w *workload) row(results map[*contender]result, tenth result, o options) string {
+	own := results[millrace]
+	shown := slices.DeleteFunc(slices.Clone(measures), func(m *measure) bool { _, ok := own.values[m]; return !ok })
+	each := func(text func(*measure) string) string {
+		var parts []string
+		for _, m := range shown {
+			if part := text(m); part != "" {
+				parts = append(parts, part)
+			}
+		}
+		return strings.Join(parts, " / ")
+	}
+	over := func(rivals ...*contender) string {
+		return each(func(m *measure) string {
+			least := math.Inf(1)
+			for _, c := range rivals {
+				if value, ok := results[c].values[m]; ok {
+					least = min(least, m.advantage(own.values[m], value))
+				}
+			}
+			return ratio(least)
+		})
+	}
+
+	cells := []string{w.name}
+	for _, c := range columns() {
+		r := results[c]
+		cell := each(r.cell)
+		switch {
+		case r.err != nil:
+			cell = "failed"
+		case r.capped:
+			cell += " †"
+		case c == baseline && cell != "":
+			cell += " (" + w.baseline + ")"
+		}
+		cells = append(cells, cell)
+	}
+	var growth string
+	if tenth.values != nil {
+		growth = ratio(10*tenth.values[efficiency]/own.values[efficiency]) + " / " + ratio(own.values[peakMemory]/tenth.values[peakMemory])
+	}
 	size := fmt.Sprintf("%d × %d", o.runs, o.lines)
 	if w.probe != nil {
 		size = fmt.Sprint(o.runs)
 	}
-	for _, m := range measures {
-		own, ok := results[millrace].values[m]
-		if !ok {
-			continue
-		}
-		cells := []string{w.name, m.name}
-		overPeers, overBaseline := math.Inf(1), math.Inf(1)
-		for _, c := range columns() {
-			r := results[c]
-			value, ok := r.values[m]
-			cell := figure(value)
-			switch {
-			case r.err != nil:
-				cell = "failed"
-			case !ok:
-				cell = ""
-			case c == baseline:
-				cell, overBaseline = cell+" ("+w.baseline+")", m.advantage(own, value)
-			case c != millrace:
-				overPeers = min(overPeers, m.advantage(own, value))
-			}
-			if ok && r.capped {
-				cell += " †"
-			}
-			cells = append(cells, cell)
-		}
-		rows = append(rows, row(append(cells, ratio(overPeers), ratio(overBaseline), size)...))
+	return row(append(cells, over(peers...), over(baseline), growth, size)...)
+}
+
+func (r result) cell(m *measure) string {
+	if value, ok := r.values[m]; ok {
+		return figure(value) + m.unit
 	}
-	return rows
+	return ""
 }
 
 func ratio(value float64) string {
@@ -69,13 +90,15 @@ func ratio(value float64) string {
 }
 
 func table(setup string, rows []string) string {
-	head := []string{"Workload", "Measure"}
+	head := []string{"Workload"}
 	for _, c := range columns() {
 		head = append(head, c.title)
 	}
-	head = append(head, "To best peer", "To baseline", "Runs × lines")
-	return setup + "\n" + row(head...) + "|---|---|" + strings.Repeat("--:|", len(head)-2) + "\n" + strings.Join(rows, "") +
-		"\nA ratio above 1 is in Millrace's favour. † Stopped at the time cap, with at least one set of settings, and rated on what it had done by then.\n"
+	head = append(head, "To best peer", "To baseline", "Tenfold", "Runs × lines")
+	return setup + "\n" + row(head...) + "|---|" + strings.Repeat("--:|", len(head)-1) + "\n" + strings.Join(rows, "") +
+		"\nFigures without a unit are million events per second / million events per CPU second / peak MiB. A ratio above 1 is in Millrace's favour.\n" +
+		"Tenfold is how Millrace's CPU time / memory grew from a tenth of the input to all of it.\n" +
+		"† Stopped at the time cap, with at least one set of settings, and rated on what it had done by then.\n"
 }
 
 // describeSetup names the hardware and the version of each program that is installed.
@@ -123,7 +146,7 @@ func readPage(path string) (page, error) {
 	return page{before, results, after}, nil
 }
 
-// writePage replaces the rows of the workloads that were run, and keeps the others.
+// writePage replaces the rows of the workloads that were run, keeps the others, and draws the chart of all.
 func writePage(path, setup string, rows []string) error {
 	p, err := readPage(path)
 	if err != nil {
@@ -138,5 +161,7 @@ func writePage(path, setup string, rows []string) error {
 		}
 		merged = append(merged, own...)
 	}
-	return os.WriteFile(path, []byte(p.before+beginMark+table(setup, merged)+endMark+p.after), 0o644)
+	return errors.Join(
+		os.WriteFile(path, []byte(p.before+beginMark+table(setup, merged)+endMark+p.after), 0o644),
+		os.WriteFile(strings.TrimSuffix(path, ".md")+".svg", []byte(chart(merged)), 0o644))
 }

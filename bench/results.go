@@ -11,18 +11,19 @@ import (
 )
 
 type measure struct {
-	name         string
+	// The table shows the unit, and the log the name.
+	name, unit   string
 	lessIsBetter bool
 }
 
 var (
-	rate       = &measure{"M events/s", false}
-	efficiency = &measure{"M events/CPU s", false}
-	peakMemory = &measure{"peak MiB", true}
-	startTime  = &measure{"ms to listen", true}
-	idleCPU    = &measure{"% of a core", true}
-	idleMemory = &measure{"idle MiB", true}
-	delayTime  = &measure{"ms, 99th percentile", true}
+	rate       = &measure{"M events/s", "", false}
+	efficiency = &measure{"M events/CPU s", "", false}
+	peakMemory = &measure{"peak MiB", "", true}
+	startTime  = &measure{"ms to listen", " ms", true}
+	idleCPU    = &measure{"% of a core", "%", true}
+	idleMemory = &measure{"idle MiB", " MiB", true}
+	delayTime  = &measure{"ms, 99th percentile", " ms", true}
 
 	measures = []*measure{rate, efficiency, peakMemory, startTime, idleCPU, idleMemory, delayTime}
 )

@@ -16,7 +16,16 @@ import (
 )
 
 // sendStream sends a file over one connection. The kernel copies it, which leaves the cores to the agent.
-func sendStream(address, path string) error {
+func sendStream(address, path string) error { return sendFile(address, path, func(net.Conn) {}) }
+
+// sendAndReadAcks does not wait for one line's acknowledgement before it sends the next.
+func sendAndReadAcks(address, path string) error {
+	return sendFile(address, path, func(conn net.Conn) {
+		_, _ = io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{conn}, make([]byte, 256<<10)) // The output is what is checked.
+	})
+}
+
+func sendFile(address, path string, listen func(net.Conn)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -27,8 +36,11 @@ func sendStream(address, path string) error {
 		return err
 	}
 	defer conn.Close()
+	var listener sync.WaitGroup
+	defer listener.Wait()
+	listener.Go(func() { listen(conn) })
 	_, err = io.Copy(conn, file)
-	return err
+	return errors.Join(err, conn.(*net.TCPConn).CloseWrite())
 }
 
 // sendRequests posts each line of a file, over four connections.

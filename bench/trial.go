@@ -116,6 +116,11 @@ func (t *trial) address() string { return fmt.Sprint("127.0.0.1:", t.Port) }
 
 // launch starts the agent and, if there is a template for one, the agent that sends to it.
 func (t *trial) launch() error {
+	if filler := t.configs.Lookup(t.template() + " filler"); filler != nil {
+		if err := t.fill(filler); err != nil {
+			return err
+		}
+	}
 	if err := t.spawn(t.configs.Lookup(t.template())); err != nil {
 		return err
 	}
@@ -127,6 +132,17 @@ func (t *trial) launch() error {
 		return err
 	}
 	return t.spawn(sender)
+}
+
+// fill runs an agent without a sink until its channel holds all the input. That is not measured.
+func (t *trial) fill(config *template.Template) error {
+	if err := t.spawn(config); err != nil {
+		return err
+	}
+	<-t.processes[0].Exited()
+	t.processes[0].Stop()
+	t.processes, t.started = nil, time.Time{}
+	return os.Rename(t.State, filepath.Join(filepath.Dir(t.Out), "filled"))
 }
 
 // Lines is the number of lines in the input.
@@ -158,6 +174,9 @@ func (t *trial) spawn(config *template.Template) error {
 		return err
 	}
 	cmd := exec.Command(t.program, t.args(path, t.State)...)
+	if t.oneCore {
+		cmd = exec.Command("taskset", append([]string{"-c", "0"}, cmd.Args...)...)
+	}
 	cmd.Dir = t.State
 	if t.contender == millrace && t.once {
 		cmd.Args = append(cmd.Args, "--once")
@@ -199,7 +218,7 @@ func (t *trial) awaitListening() error {
 func (t *trial) written() (size int64) {
 	// A file that is renamed meanwhile is counted the next time.
 	_ = filepath.WalkDir(t.Out, func(_ string, file fs.DirEntry, err error) error {
-		if err == nil && !file.IsDir() {
+		if err == nil && !file.IsDir() && filepath.Ext(file.Name()) != ".crc" {
 			if info, err := file.Info(); err == nil {
 				size += info.Size()
 			}

@@ -3,19 +3,13 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"hash/maphash"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/millrace-dev/millrace/internal/codec"
 )
 
 var seed = maphash.MakeSeed()
@@ -51,7 +45,8 @@ func expect(count int, want outcome) *digest {
 func verify(dir string, want *digest, cutShort bool) error {
 	got := &digest{hashes: make([]uint64, 0, len(want.hashes))}
 	err := filepath.WalkDir(dir, func(path string, file fs.DirEntry, err error) error {
-		if err != nil || file.IsDir() {
+		// Hadoop's local file system keeps checksums beside the files.
+		if err != nil || file.IsDir() || filepath.Ext(path) == ".crc" {
 			return err
 		}
 		partition, _, _ := strings.Cut(path[len(dir)+1:], "/")
@@ -92,29 +87,6 @@ func differences(got, want []uint64) (lost, repeated, altered int) {
 		}
 	}
 	return lost, repeated, altered
-}
-
-// unpack copies a file, decompressed if it has a codec's extension.
-func unpack(dst io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	codecs := codec.All()
-	i := slices.IndexFunc(codecs, func(c *codec.Codec) bool { return c.Extension == filepath.Ext(path) })
-	if i < 0 {
-		_, err := io.Copy(dst, file)
-		return err
-	}
-	for src := bufio.NewReaderSize(file, 1<<20); ; {
-		if _, err := src.Peek(1); errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err := codecs[i].Unpack(dst, src); err != nil {
-			return err
-		}
-	}
 }
 
 type lineWriter struct {

@@ -25,6 +25,10 @@ type workload struct {
 	wantOf map[*contender]outcome
 	// once runs Millrace with --once, where the size of its output cannot tell that it is done.
 	once bool
+	// oneCore holds every contender to one core.
+	oneCore bool
+	// byName keeps a workload out of runs that do not name it.
+	byName bool
 	// baseline names the tool in the baseline's script.
 	baseline string
 	// serve starts the server that the workload needs.
@@ -41,12 +45,32 @@ var workloads = []*workload{
 	{name: "start", probe: probeStart},
 	{name: "idle", probe: probeIdle},
 	{name: "delay", probe: probeDelay},
+	{name: "trickle", like: "mem", probe: probeTrickle},
+	{name: "one-core", like: "mem", oneCore: true, baseline: "dd"},
+	{name: "short-lines", like: "mem", scale: 2, input: shortLine.input("short"), want: shortLine.unchanged},
+	{name: "long-lines", scale: 0.001, input: longLine.input("long"), want: longLine.unchanged, baseline: "dd"},
+	{name: "utf-8", like: "mem", input: chineseLine.input("utf-8"), want: chineseLine.unchanged, baseline: "dd"},
+	{name: "gbk", input: gbkLog, want: chineseLine.unchanged},
+	{name: "exec"},
+	{name: "acks", send: sendAndReadAcks},
+	{name: "backlog", scale: 11, once: true, byName: true},
 	{name: "extract", want: withHeaders, wantOf: map[*contender]outcome{fluentBit: withFields}},
+	{name: "headers", want: withHeaders, wantOf: map[*contender]outcome{fluentBit: withFields}},
+	{name: "stamp"},
+	{name: "time", want: byHour},
+	{name: "expr", input: jsonLog, want: errorEvents},
+	{name: "dedupe"},
 	{name: "replace", want: masked},
 	{name: "json", input: jsonLog, want: byKindAndApp},
 	{name: "syslog", input: syslogStream, send: sendStream, want: tagged},
 	{name: "http", input: httpBodies, send: sendRequests},
 	{name: "hop"},
+	{name: "thrift-hop"},
+	{name: "default-roll", scale: 0.02},
+	{name: "sequence", once: true},
+	{name: "avro-file", once: true},
+	{name: "json-lines", once: true},
+	{name: "parquet", serve: serveParquet, input: jsonLog, want: asColumns, once: true},
 	{name: "gzip", once: true, baseline: "library"},
 	{name: "snappy", once: true, baseline: "library"},
 	{name: "zstd", once: true, baseline: "library"},
@@ -116,6 +140,15 @@ func byKindAndApp(dst []byte, r *record) ([]byte, string) {
 	return r.appendJSON(dst), "events-" + r.app
 }
 
+func errorEvents(dst []byte, r *record) ([]byte, string) {
+	if r.kind != "error" {
+		return dst, ""
+	}
+	return r.appendJSON(dst), onlyPartition
+}
+
+func byHour(dst []byte, r *record) ([]byte, string) { return r.appendAccess(dst), r.date[12:14] }
+
 func byShop(dst []byte, r *record) ([]byte, string) { return r.appendJSON(dst), r.shop }
 
 func workloadNames() (names []string) {
@@ -130,7 +163,7 @@ func chooseWorkloads(list string, servers bool) (chosen []*workload, err error) 
 	for _, w := range workloads {
 		named := slices.Contains(names, w.name)
 		switch {
-		case len(names) > 0 && !named:
+		case (len(names) > 0 || w.byName) && !named:
 		case w.serve == nil || servers:
 			chosen = append(chosen, w)
 		case named:
