@@ -41,8 +41,9 @@ type Batch struct {
 	// not touch the slab, which is seldom in this core's cache.
 	ragged bool
 	headerTable
-	refs  atomic.Int32
-	owner *Batch // of the slab and the header table, if this batch is a selection
+	refs   atomic.Int32
+	serial atomic.Uint64
+	owner  *Batch // of the slab and the header table, if this batch is a selection
 }
 
 type entry struct {

@@ -77,3 +77,16 @@ func FuzzRestore(f *testing.F) {
 		componenttest.SameEvents(t, componenttest.Events(second), componenttest.Events(first))
 	})
 }
+
+func TestSerialIsNotReusedWithTheBatch(t *testing.T) {
+	seen := map[uint64]bool{}
+	for range 100 {
+		b := event.New(0)
+		serial := b.Serial()
+		if seen[serial] || b.Serial() != serial {
+			t.Fatalf("serial %d was given before, or has changed to %d", serial, b.Serial())
+		}
+		seen[serial] = true
+		b.Release()
+	}
+}

@@ -3,6 +3,7 @@ package event
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -15,6 +16,7 @@ const (
 var (
 	pools      [largestClass + 1]sync.Pool
 	selections sync.Pool
+	serials    atomic.Uint64
 )
 
 // New returns an empty batch with room for at least size bytes of bodies; it grows
@@ -49,6 +51,7 @@ func (b *Batch) Release() {
 		panic("event: batch released twice")
 	}
 	b.Range, b.Arrival, b.events, b.ragged = Range{}, 0, b.events[:0], false
+	b.serial.Store(0)
 	if owner := b.owner; owner != nil {
 		b.owner, b.slab, b.headerTable = nil, nil, headerTable{}
 		selections.Put(b)
@@ -60,6 +63,15 @@ func (b *Batch) Release() {
 	if class := bits.Len(uint(cap(b.slab))) - 1; class <= largestClass {
 		pools[class].Put(b)
 	}
+}
+
+// Serial returns a number that no other batch of this process has or will have. By it a
+// sink knows a batch without a Range when that comes again after an error.
+func (b *Batch) Serial() uint64 {
+	if b.serial.Load() == 0 {
+		b.serial.CompareAndSwap(0, serials.Add(1))
+	}
+	return b.serial.Load()
 }
 
 // Footprint returns the bytes of memory that the batch keeps alive.

@@ -3,6 +3,7 @@ package builtin
 import (
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/sink/avro"
+	"github.com/millrace-dev/millrace/internal/sink/elasticsearch"
 	"github.com/millrace-dev/millrace/internal/sink/fileroll"
 	"github.com/millrace-dev/millrace/internal/sink/hdfs"
 	"github.com/millrace-dev/millrace/internal/sink/http"
@@ -15,6 +16,7 @@ import (
 func sinks() component.Specs[component.Sink] {
 	return component.Specs[component.Sink]{
 		avro.Spec(),
+		elasticsearch.Spec(),
 		fileroll.Spec(),
 		hdfs.Spec(),
 		http.Spec(),

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-dev/millrace/component"
+	"github.com/millrace-dev/millrace/internal/javatime"
 )
 
 const (
@@ -181,8 +182,8 @@ func (s *substituter) lookUp(l *line, name string, depth int) (value string, fou
 		value, found = s.systemProperty(rest)
 		return value, found, nil
 	case strings.EqualFold(prefix, "date"):
-		value, err = formatDate(time.Now(), rest)
-		return value, err == nil, err
+		date, err := javatime.AppendDate(nil, time.Now(), rest)
+		return string(date), err == nil, err
 	}
 	if other := s.byKey[name]; other != nil {
 		other.referenced = true

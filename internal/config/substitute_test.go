@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/millrace-dev/millrace/component"
 )
@@ -78,15 +77,6 @@ func TestRunawaySubstitutionIsRefused(t *testing.T) {
 		if err := load(t, text...).Err(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a limit of %s", err, want)
 		}
-	}
-}
-
-func TestFormatDate(t *testing.T) {
-	now := time.Date(2024, 2, 9, 7, 5, 3, 4e6, time.UTC)
-	got, _ := formatDate(now, "yyyy年MM-d'T'HH:mm:ss.SSS yy''D")
-	equal(t, got, "2024年02-9T07:05:03.004 24'40")
-	if _, err := formatDate(now, "MMM"); err == nil {
-		t.Error("a month's name was accepted")
 	}
 }
 

@@ -33,7 +33,6 @@ var absentTypes = [...]absentType{
 	{sinks, "hbase hbase2 asynchbase org.apache.flume.sink.hbase. org.apache.flume.sink.hbase2.", "HBase sink", viaFlume},
 	{sinks, "hive org.apache.flume.sink.hive.", "Hive sink",
 		"write to the partition folders of an external table with the hdfs sink, or " + viaFlume},
-	{sinks, "elasticsearch org.apache.flume.sink.elasticsearch.", "Elasticsearch sink", "post documents with the http sink, or " + viaFlume},
 	{interceptors, "org.apache.flume.sink.solr.morphline.morphlineinterceptor", "Morphline interceptor",
 		"the json, expr and regex interceptors do most of its work; see docs/recipes.md"},
 }
