@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strings"
 
@@ -23,8 +22,6 @@ import (
 	"github.com/jcmturner/gokrb5/v8/service"
 	"github.com/jcmturner/gokrb5/v8/spnego"
 	"github.com/jcmturner/gokrb5/v8/types"
-
-	"github.com/millrace-dev/millrace/internal/hostinfo"
 )
 
 var errNoGreeting = errors.New("the sender's first token is no Kerberos ticket")
@@ -37,18 +34,12 @@ func (l Login) CheckKeytab() error {
 
 // ownKeys leaves out the keys of other principals, whose tickets must not open this service.
 func (l Login) ownKeys() (*keytab.Keytab, error) {
-	data, err := os.ReadFile(l.Keytab)
+	keys, err := readKeytab(l.Keytab)
 	if err != nil {
-		return nil, fmt.Errorf("reading the keytab: %w", err)
+		return nil, fmt.Errorf("reading the keytab %s: %w", l.Keytab, err)
 	}
-	keys, own := keytab.New(), keytab.New()
-	if keys.Unmarshal(data) != nil { // The library's error would quote the keys.
-		return nil, fmt.Errorf("%s is damaged or is no keytab", l.Keytab)
-	}
-	name, realm, _ := strings.Cut(l.Principal, "@")
-	if service, ok := strings.CutSuffix(name, "/_HOST"); ok {
-		name = service + "/" + strings.ToLower(hostinfo.FQDN())
-	}
+	own := keytab.New()
+	name, realm := l.principal()
 	for _, entry := range keys.Entries {
 		if strings.Join(entry.Principal.Components, "/") == name && (realm == "" || entry.Principal.Realm == realm) {
 			own.Entries = append(own.Entries, entry)

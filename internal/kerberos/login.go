@@ -40,10 +40,7 @@ func (l Login) Client() (*client.Client, error) {
 	if l.Keytab == "" {
 		return fromTicketCache(conf)
 	}
-	name, realm, _ := strings.Cut(l.Principal, "@")
-	if service, ok := strings.CutSuffix(name, "/_HOST"); ok {
-		name = service + "/" + strings.ToLower(hostinfo.FQDN())
-	}
+	name, realm := l.principal()
 	realm = cmp.Or(realm, conf.LibDefaults.DefaultRealm)
 	session, err := fromKeytab(conf, name, realm, l.Keytab)
 	if err != nil {
@@ -52,7 +49,16 @@ func (l Login) Client() (*client.Client, error) {
 	return session, nil
 }
 
-func fromKeytab(conf *config.Config, name, realm, path string) (*client.Client, error) {
+// principal returns the name, with _HOST filled in, and the realm if there is one.
+func (l Login) principal() (name, realm string) {
+	name, realm, _ = strings.Cut(l.Principal, "@")
+	if service, ok := strings.CutSuffix(name, "/_HOST"); ok {
+		name = service + "/" + strings.ToLower(hostinfo.FQDN())
+	}
+	return name, realm
+}
+
+func readKeytab(path string) (*keytab.Keytab, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -60,6 +66,14 @@ func fromKeytab(conf *config.Config, name, realm, path string) (*client.Client, 
 	keys := keytab.New()
 	if keys.Unmarshal(data) != nil { // The library's error would quote the keys.
 		return nil, errors.New("the file is damaged or is no keytab")
+	}
+	return keys, nil
+}
+
+func fromKeytab(conf *config.Config, name, realm, path string) (*client.Client, error) {
+	keys, err := readKeytab(path)
+	if err != nil {
+		return nil, err
 	}
 	var holders []string
 	var keyTypes []int32
