@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/user"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/millrace-dev/millrace/component"
+	"github.com/millrace-dev/millrace/internal/hostinfo"
 	"github.com/millrace-dev/millrace/internal/javatime"
 )
 
@@ -179,7 +179,7 @@ func (s *substituter) lookUp(l *line, name string, depth int) (value string, fou
 		value, found = os.LookupEnv(rest)
 		return value, found, nil
 	case strings.EqualFold(prefix, "sys"):
-		value, found = s.systemProperty(rest)
+		value, found = hostinfo.Property(s.Process, rest)
 		return value, found, nil
 	case strings.EqualFold(prefix, "date"):
 		date, err := javatime.AppendDate(nil, time.Now(), rest)
@@ -211,31 +211,6 @@ func (l *line) withoutComment() string {
 		return strings.TrimSpace(l.Value[:at])
 	}
 	return l.Value
-}
-
-// systemProperty returns what -D gave, or what a JVM would know by itself.
-func (s *substituter) systemProperty(name string) (string, bool) {
-	if value, given := s.Process.Properties[name]; given {
-		return value, true
-	}
-	switch name {
-	case "user.home":
-		return s.Process.Home()
-	case "user.dir":
-		dir, err := os.Getwd()
-		return dir, err == nil
-	case "user.name":
-		if account, err := user.Current(); err == nil {
-			return account.Username[strings.LastIndexByte(account.Username, '\\')+1:], true
-		}
-	case "java.io.tmpdir":
-		return os.TempDir(), true
-	case "file.separator":
-		return string(os.PathSeparator), true
-	case "path.separator":
-		return string(os.PathListSeparator), true
-	}
-	return "", false
 }
 
 // warnOfUnresolved explains each ${} that stayed in a value that a component has read.

@@ -18,15 +18,15 @@ type Conf struct {
 	// Dirs are the folders that were searched, and Files the site files that were found.
 	Dirs, Files []string
 
-	values map[string]string
-	final  map[string]bool
-	system map[string]string
+	values  map[string]string
+	final   map[string]bool
+	process component.Process
 }
 
 // Load reads each site file from the first folder that has it: the one given with
 // --conf or --classpath, then $HADOOP_CONF_DIR, then that of $HADOOP_HOME. A file may be absent.
 func Load(process component.Process) (*Conf, error) {
-	c := &Conf{Dirs: searchPath(process), values: map[string]string{}, final: map[string]bool{}, system: process.Properties}
+	c := &Conf{Dirs: searchPath(process), values: map[string]string{}, final: map[string]bool{}, process: process}
 	for _, name := range []string{"core-site.xml", "hdfs-site.xml"} {
 		for _, dir := range c.Dirs {
 			path := filepath.Join(dir, name)

@@ -2,8 +2,9 @@ package hadoopconf
 
 import (
 	"os"
-	"os/user"
 	"strings"
+
+	"github.com/millrace-dev/millrace/internal/hostinfo"
 )
 
 // maxSubstitutions is Hadoop's own limit, and ends a cycle.
@@ -43,15 +44,8 @@ func (c *Conf) variable(name string) (string, bool) {
 	if reference, ok := strings.CutPrefix(name, "env."); ok {
 		return environment(reference)
 	}
-	if value, ok := c.system[name]; ok {
+	if value, ok := hostinfo.Property(c.process, name); ok {
 		return value, true
-	}
-	switch name {
-	case "user.name":
-		return LoginName(), true
-	case "user.home":
-		home, err := os.UserHomeDir()
-		return home, err == nil
 	}
 	value, ok := c.values[name]
 	return value, ok
@@ -66,14 +60,4 @@ func environment(reference string) (string, bool) {
 		return fallback, true
 	}
 	return value, ok
-}
-
-// LoginName returns the account that runs this process, without a Windows domain, or ""
-// if it has no name.
-func LoginName() string {
-	account, err := user.Current()
-	if err != nil {
-		return ""
-	}
-	return account.Username[strings.LastIndexByte(account.Username, '\\')+1:]
 }

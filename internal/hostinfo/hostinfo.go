@@ -1,5 +1,5 @@
-// Package hostinfo names this host as Java's InetAddress.getLocalHost does, so that
-// headers and paths keep the values that they had under Flume.
+// Package hostinfo names this host, its user and its peers as Java does, so that headers
+// and paths keep the values that they had under Flume.
 //
 // Address and FQDN may ask a name server the first time, so call them when the first
 // event needs them, never while starting.
@@ -21,7 +21,7 @@ const lookupTimeout = 5 * time.Second
 var (
 	name    = sync.OnceValue(kernelName)
 	address = sync.OnceValue(func() netip.Addr { return addressOf(net.DefaultResolver, Name()) })
-	fqdn    = sync.OnceValue(func() string { return canonicalName(net.DefaultResolver, address()) })
+	fqdn    = sync.OnceValue(func() string { return NameOf(context.Background(), address()) })
 )
 
 // Name returns the name that the hostname command prints.
@@ -29,7 +29,7 @@ func Name() string { return name() }
 
 // Address returns the address that Name resolves to, IPv4 if there is one. Where Java
 // fails because the name does not resolve, it returns that of a network interface.
-func Address() string { return javaText(address()) }
+func Address() string { return JavaText(address()) }
 
 // FQDN returns the name that Address resolves back to, or Address if there is none.
 func FQDN() string { return fqdn() }
@@ -72,23 +72,28 @@ func interfaceAddresses() []netip.Addr {
 	return addresses
 }
 
-func canonicalName(names resolver, address netip.Addr) string {
-	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+// NameOf returns a name of the address that also leads back to it, since whoever owns an
+// address can give it any name. Without one it returns the address, as Java does.
+func NameOf(ctx context.Context, address netip.Addr) string {
+	return confirmedName(ctx, net.DefaultResolver, address)
+}
+
+func confirmedName(ctx context.Context, names resolver, address netip.Addr) string {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	hosts, _ := names.LookupAddr(ctx, address.String())
-	if len(hosts) > 0 {
-		// Java trusts a reverse record only if it leads back to the address.
-		host := strings.TrimSuffix(hosts[0], ".")
+	for _, host := range hosts {
+		host = strings.TrimSuffix(host, ".")
 		forward, _ := names.LookupNetIP(ctx, "ip", host)
 		if slices.ContainsFunc(forward, func(a netip.Addr) bool { return a.Unmap() == address }) {
 			return host
 		}
 	}
-	return javaText(address)
+	return JavaText(address)
 }
 
-// javaText writes all eight groups of an IPv6 address, as Java does.
-func javaText(address netip.Addr) string {
+// JavaText writes all eight groups of an IPv6 address, as Java does.
+func JavaText(address netip.Addr) string {
 	if address.Is4() {
 		return address.String()
 	}

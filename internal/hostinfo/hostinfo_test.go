@@ -3,7 +3,11 @@ package hostinfo
 import (
 	"context"
 	"net/netip"
+	"os"
+	"os/user"
 	"testing"
+
+	"github.com/millrace-dev/millrace/component"
 )
 
 type fakeNames struct {
@@ -37,11 +41,26 @@ func TestAddressAndCanonicalName(t *testing.T) {
 		"six":   {"2001:db8:0:0:0:0:0:a0", "2001:db8:0:0:0:0:0:a0"},
 	} {
 		address := addressOf(names, host)
-		if got := [2]string{javaText(address), canonicalName(names, address)}; got != want {
+		if got := [2]string{JavaText(address), confirmedName(t.Context(), names, address)}; got != want {
 			t.Errorf("%s: got %v, want %v", host, got, want)
 		}
 	}
 	if !addressOf(names, "unlisted").IsValid() {
 		t.Error("a name that does not resolve gave no address")
+	}
+}
+
+func TestPropertiesAreGivenOrKnown(t *testing.T) {
+	t.Setenv("HOME", "")
+	t.Setenv("USERPROFILE", "")
+	account, err := user.Current()
+	if err != nil {
+		t.Skip("this user has no account")
+	}
+	process := component.Process{Properties: map[string]string{"user.name": "flume"}}
+	for name, want := range map[string]string{"user.name": "flume", "user.home": account.HomeDir, "java.io.tmpdir": os.TempDir(), "other": ""} {
+		if got, known := Property(process, name); got != want || known != (want != "") {
+			t.Errorf("%s: got %q, %v; want %q", name, got, known, want)
+		}
 	}
 }

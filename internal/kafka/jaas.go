@@ -3,9 +3,11 @@ package kafka
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/millrace-dev/millrace/component"
+	"github.com/millrace-dev/millrace/internal/hostinfo"
 )
 
 // loginModule is one entry of a JAAS configuration: class flag name=value ... ;
@@ -77,10 +79,8 @@ func (p *jaasParser) expand(text string) string {
 		if !closed {
 			return expanded.String() + text
 		}
-		value, known := p.properties[name]
-		if !known && name == "user.home" {
-			value, _ = os.UserHomeDir() // without one, the error names the file that is not found
-		} else if !known {
+		value, known := hostinfo.Property(component.Process{Properties: p.properties}, name)
+		if !known {
 			value = "${" + name + "}"
 		}
 		expanded.WriteString(before + value)

@@ -7,16 +7,12 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/hostinfo"
 )
-
-const lookupLimit = 5 * time.Second
 
 // rule is one item of ipFilterRules.
 type rule struct {
@@ -62,7 +58,7 @@ func readFilter(s *component.Settings) func(context.Context, *net.TCPAddr) error
 	}
 	return func(ctx context.Context, sender *net.TCPAddr) error {
 		address := sender.AddrPort().Addr().Unmap().WithZone("")
-		return f.admit(peer{address, sync.OnceValue(func() string { return confirmedName(ctx, address) })})
+		return f.admit(peer{address, sync.OnceValue(func() string { return strings.ToLower(hostinfo.NameOf(ctx, address)) })})
 	}
 }
 
@@ -103,40 +99,13 @@ func parseRule(text string) (rule, error) {
 	case networkErr == nil:
 		r.matches = func(p peer) bool { return network.Contains(p.address) }
 	case byName && pattern == "localhost":
-		r.matches = func(p peer) bool { return p.address.IsLoopback() || javaText(p.address) == hostinfo.Address() }
+		r.matches = func(p peer) bool { return p.address.IsLoopback() || hostinfo.JavaText(p.address) == hostinfo.Address() }
 	case byName:
 		r.matches = func(p peer) bool { return expression.MatchString(p.name()) }
 	default:
 		r.matches = func(p peer) bool {
-			return expression.MatchString(p.address.String()) || expression.MatchString(javaText(p.address))
+			return expression.MatchString(p.address.String()) || expression.MatchString(hostinfo.JavaText(p.address))
 		}
 	}
 	return r, nil
-}
-
-// javaText spells an address as Java does: IPv6 with all eight groups.
-func javaText(address netip.Addr) string {
-	if address.Is4() {
-		return address.String()
-	}
-	groups, raw := make([]string, 8), address.As16()
-	for i := range groups {
-		groups[i] = fmt.Sprintf("%x", int(raw[2*i])<<8|int(raw[2*i+1]))
-	}
-	return strings.Join(groups, ":")
-}
-
-// confirmedName returns a name of the address that also leads back to it, since whoever
-// owns an address can give it any name. Without one it returns the address, as Java does.
-func confirmedName(ctx context.Context, address netip.Addr) string {
-	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
-	defer cancel()
-	names, _ := net.DefaultResolver.LookupAddr(ctx, address.String())
-	for _, name := range names {
-		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
-		if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == address }) {
-			return strings.ToLower(strings.TrimSuffix(name, "."))
-		}
-	}
-	return javaText(address)
 }

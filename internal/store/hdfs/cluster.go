@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/millrace-dev/millrace/internal/hadoopconf"
+	"github.com/millrace-dev/millrace/internal/hostinfo"
 	"github.com/millrace-dev/millrace/internal/kerberos"
 )
 
@@ -92,7 +93,7 @@ func withPort(address string) string {
 
 func (r *propertyReader) identity(options Options) *identity {
 	who := &identity{
-		user:      cmp.Or(os.Getenv("HADOOP_USER_NAME"), options.Process.Properties["HADOOP_USER_NAME"], hadoopconf.LoginName()),
+		user:      cmp.Or(os.Getenv("HADOOP_USER_NAME"), options.Process.Properties["HADOOP_USER_NAME"], hostinfo.LoginName()),
 		proxyUser: cmp.Or(options.ProxyUser, os.Getenv("HADOOP_PROXY_USER")),
 	}
 	if options.Keytab == "" && !strings.EqualFold(r.conf.Get("hadoop.security.authentication"), "kerberos") {
