@@ -3,7 +3,6 @@ package agent
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/config"
 	"github.com/millrace-dev/millrace/internal/config/origin"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 // settleTime is how long a changed configuration must stay the same before it is used. The
@@ -66,7 +66,7 @@ func (a *Agent) watch() {
 	interval := cmp.Or(a.options.PollInterval, shortest.Interval())
 	count := len(a.options.Config)
 	w := watcher{Agent: a, read: slices.Repeat([]time.Time{time.Now()}, count), failures: make([]int, count)}
-	for pause := interval; sleep(a.running, pause); {
+	for pause := interval; wake.Sleep(a.running, pause); {
 		if pause = interval; w.look() {
 			pause = settleTime
 		}
@@ -118,14 +118,4 @@ func (w *watcher) look() bool {
 
 func sameContent(a, b []config.File) bool {
 	return slices.EqualFunc(a, b, func(a, b config.File) bool { return bytes.Equal(a.Data, b.Data) })
-}
-
-// sleep reports whether the time has passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

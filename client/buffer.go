@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 // ErrBufferFull is the answer of a Buffer that has no room, and has dropped the event.
@@ -174,9 +175,7 @@ func (b *Buffer) send(ctx context.Context, batch *event.Batch) bool {
 		if pause == firstPause {
 			b.client.log.Warn("cannot send events; trying again", "error", err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, pause) {
 			return false
 		}
 	}

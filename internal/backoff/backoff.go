@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -61,9 +63,7 @@ func (b *Backoff) Retry(ctx context.Context, try func() error) error {
 			b.Succeeded()
 			return nil
 		}
-		select {
-		case <-time.After(b.Failed(err)):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, b.Failed(err)) {
 			return fmt.Errorf("cannot %s: %w", b.Activity, err)
 		}
 	}

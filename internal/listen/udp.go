@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -75,7 +76,7 @@ func (u *UDP) Close() error { return u.conn.Close() }
 // Serve passes datagrams to handle in order, a batch's worth at most at a time. When
 // ctx ends it passes on what had been received, and returns nil.
 func (u *UDP) Serve(ctx context.Context, handle func([]Datagram)) error {
-	arrived := make(chan struct{}, 1)
+	arrived := wake.New()
 	var err error
 	go func() {
 		defer close(arrived)
@@ -90,7 +91,7 @@ func (u *UDP) Serve(ctx context.Context, handle func([]Datagram)) error {
 	return err
 }
 
-func (u *UDP) receive(ctx context.Context, arrived chan<- struct{}) error {
+func (u *UDP) receive(ctx context.Context, arrived wake.Signal) error {
 	defer context.AfterFunc(ctx, func() { _ = u.conn.SetReadDeadline(time.Now()) })()
 	receiver := newReceiver(u.conn)
 	var stoppedAt time.Time
@@ -113,10 +114,7 @@ func (u *UDP) receive(ctx context.Context, arrived chan<- struct{}) error {
 		}
 		u.drop(&u.kernelDrops, lost, "the kernel dropped datagrams; raise net.core.rmem_max, or send by TCP")
 		u.drop(&u.queueDrops, u.enqueue(datagrams), "dropped datagrams because the channel is full; raise its capacity, or send by TCP")
-		select {
-		case arrived <- struct{}{}:
-		default:
-		}
+		arrived.Send()
 	}
 }
 

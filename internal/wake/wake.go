@@ -1,5 +1,10 @@
-// Package wake tells a goroutine to look at shared state again.
+// Package wake holds the small ways in which goroutines wait and wake each other.
 package wake
+
+import (
+	"context"
+	"time"
+)
 
 // Signal remembers one wake-up until it is received. Waiters are served in turn.
 type Signal chan struct{}
@@ -23,4 +28,13 @@ func Closed(done <-chan struct{}) bool {
 	default:
 		return false
 	}
+}
+
+// Sleep waits for d, or until ctx ends, and reports whether ctx is still alive.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }

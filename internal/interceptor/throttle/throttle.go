@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 // Spec describes the interceptor.
@@ -49,10 +50,7 @@ func (t *throttle) Intercept(ctx context.Context, _ *component.Env, b *event.Bat
 		return
 	}
 	if wait := time.Until(t.paidAt); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		wake.Sleep(ctx, wait)
 	} else if wait < -slack {
 		t.paidAt = time.Now().Add(-slack)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-dev/millrace/internal/backoff"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -33,9 +34,7 @@ func (se *session) keepCommitting(ctx context.Context) {
 		default:
 			pause, advanced = retry.Failed(err), nil
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, pause) {
 			return
 		}
 		if advanced != nil {

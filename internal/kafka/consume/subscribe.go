@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/backoff"
 	"github.com/millrace-dev/millrace/internal/kafka"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 // subscribe adds the topics that exist by now. missing says what is still waited for.
@@ -61,9 +62,7 @@ func (se *session) keepSubscribing(ctx context.Context, missing error) {
 		if missing != nil {
 			pause = retry.Failed(missing)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, pause) {
 			return
 		}
 		// A broker that cannot be reached is reported elsewhere.

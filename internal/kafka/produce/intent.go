@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/avrobin"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -123,9 +124,7 @@ func persist(ctx context.Context, request func() error) error {
 		if !kerr.IsRetriable(err) && !errors.Is(err, kerr.ConcurrentTransactions) {
 			return err
 		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, 20*time.Millisecond) {
 			return err
 		}
 	}

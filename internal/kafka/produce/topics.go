@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/millrace-dev/millrace/internal/kafka"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -78,9 +79,7 @@ func (ts *topics) await(ctx context.Context, t *topic) error {
 			ts.noneCreated = missing
 			return nil
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/listen"
 	"github.com/millrace-dev/millrace/internal/rpc"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 // answers are those that are owed for the calls of one batch.
@@ -53,10 +54,8 @@ func startReplier(w io.Writer, service rpc.Service) *replier {
 }
 
 func (r *replier) add(a answers) error {
-	select {
-	case <-r.done:
+	if wake.Closed(r.done) {
 		return r.err
-	default:
 	}
 	select {
 	case r.owed <- a:

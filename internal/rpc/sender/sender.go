@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/rpc"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -192,12 +193,7 @@ func (d *Delivery) Wait(ctx context.Context) error {
 
 // Succeeded reports whether Wait would return nil at once.
 func (d *Delivery) Succeeded() bool {
-	select {
-	case <-d.done:
-		return d.err == nil
-	default:
-		return false
-	}
+	return wake.Closed(d.done) && d.err == nil
 }
 
 // Acknowledged returns how many of the first events of a delivery that is done are safe.

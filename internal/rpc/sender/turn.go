@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/rpc"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -51,10 +52,7 @@ func (s *Sender) deliver(ctx context.Context) error {
 			return err
 		}
 		failures = nil
-		select {
-		case <-time.After(fullPause):
-		case <-ctx.Done():
-		}
+		wake.Sleep(ctx, fullPause)
 	}
 }
 

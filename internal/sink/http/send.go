@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -47,10 +48,7 @@ func (k *sink) Write(ctx context.Context, b *event.Batch) error {
 			a.rejected = append(a.rejected, rejection{a.next, end, k.answered(status)})
 		}
 		if a.next = end; k.backoff.holds(status) {
-			select {
-			case <-time.After(pause):
-			case <-ctx.Done():
-			}
+			wake.Sleep(ctx, pause)
 		}
 	}
 	// An error makes the agent forget dead letters, so every round adds them all.

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/charset"
 	"github.com/millrace-dev/millrace/internal/listen"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 // Spec describes the exec source.
@@ -72,9 +73,7 @@ func (s *source) Run(ctx context.Context) error {
 		case err != nil:
 			s.exits.Warn(s.env.Log, "the command failed, and will run again", "error", err, "after", s.throttle)
 		}
-		select {
-		case <-time.After(s.throttle):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, s.throttle) {
 			return nil
 		}
 	}

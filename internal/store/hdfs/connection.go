@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-dev/millrace/internal/kerberos"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -69,7 +70,7 @@ func (c *connection) run(who *identity) (err error) {
 		case request := <-c.outgoing:
 			if err := c.send(request); err != nil {
 				// The namenode may have said why it hung up, and that is the better cause.
-				pause(c.life, time.Second)
+				wake.Sleep(c.life, time.Second)
 				return err
 			}
 		case <-c.life.Done():
@@ -159,13 +160,4 @@ func (c *connection) receive() (reply, error) {
 	}
 	parts, err = readFrame(bytes.NewReader(plain))
 	return reply{parts[0], parts[1]}, err
-}
-
-// pause waits, and reports whether ctx has outlasted that.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

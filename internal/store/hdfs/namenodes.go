@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 // patience says how long a call goes on while no namenode will serve it.
@@ -79,7 +81,7 @@ func (n *namenodes) call(parent context.Context, wait patience, method string, r
 			c.fail(err)
 		}
 		// One more than all, since the first connection may only have been idle for too long.
-		if wait == prompt && passed > len(n.addresses) || !pause(ctx, delay) {
+		if wait == prompt && passed > len(n.addresses) || !wake.Sleep(ctx, delay) {
 			return nil, failures
 		}
 		delay = min(2*delay, 500*time.Millisecond)
@@ -96,7 +98,7 @@ func (n *namenodes) poll(ctx context.Context, what string, check func() (bool, e
 		if time.Since(started) > n.timeout {
 			return fmt.Errorf("%s has not happened within hdfs.callTimeout", what)
 		}
-		if !pause(ctx, delay) {
+		if !wake.Sleep(ctx, delay) {
 			return context.Cause(ctx)
 		}
 	}
