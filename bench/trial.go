@@ -101,7 +101,9 @@ func (t *trial) prepare() error {
 	t.Port = ports[0]
 	t.Self, err = os.Executable()
 	err = errors.Join(err, os.MkdirAll(t.In, 0o755), os.Mkdir(t.Out, 0o755))
-	if t.Input != "" {
+	if t.linesPerFile > 0 {
+		err = errors.Join(err, t.spread())
+	} else if t.Input != "" {
 		t.In = filepath.Dir(t.Input)
 	}
 	if t.server != nil {

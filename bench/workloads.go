@@ -18,6 +18,8 @@ type workload struct {
 	scale float64
 	// input defaults to accessLog.
 	input *input
+	// linesPerFile spreads the access log over many files.
+	linesPerFile int
 	// send gives the input to a listening agent. Without it the agent reads the file.
 	send func(address, path string) error
 	// want says what must become of a record, and defaults to unchanged. wantOf has exceptions.
@@ -52,6 +54,8 @@ var workloads = []*workload{
 	{name: "utf-8", like: "mem", input: chineseLine.input("utf-8"), want: chineseLine.unchanged, baseline: "dd"},
 	{name: "gbk", input: gbkLog, want: chineseLine.unchanged},
 	{name: "exec"},
+	{name: "spool", linesPerFile: linesPerSpooledFile, baseline: "cat"},
+	{name: "many-files", linesPerFile: linesPerTailedFile, baseline: "cat"},
 	{name: "acks", send: sendAndReadAcks},
 	{name: "backlog", scale: 11, once: true, byName: true},
 	{name: "extract", want: withHeaders, wantOf: map[*contender]outcome{fluentBit: withFields}},
