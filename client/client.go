@@ -154,7 +154,9 @@ func (c *Client) Send(ctx context.Context, events ...Event) error {
 	const batchLimit = 16 << 20
 	for sent := 0; sent < len(events); {
 		b := event.New(min(total, batchLimit))
-		for sent+b.Len() < len(events) && b.Footprint() <= 2*batchLimit {
+		// A batch from the pool may have a large footprint while it is still empty.
+		limit := b.Footprint() + batchLimit
+		for sent+b.Len() < len(events) && b.Footprint() <= limit {
 			add(b, events[sent+b.Len()])
 		}
 		acknowledged, err := c.deliver(ctx, b, 0)

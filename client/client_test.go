@@ -206,3 +206,22 @@ func TestHandler(t *testing.T) {
 		return record
 	})
 }
+
+// The first part of such a Send leaves a pooled batch with far more room than a part may fill.
+func TestSendOfManyTinyEventsEnds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it sends 1.5 million headers")
+	}
+	agent := rpctest.Start(t, avro.Spec())
+	e := client.Event{Headers: map[string]string{}}
+	for _, name := range "abcdefghij" {
+		e.Headers[string(name)] = ""
+	}
+	const count = 150_000
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	must(t, open(t, client.Config{}, agent.Address).Send(ctx, slices.Repeat([]client.Event{e}, count)...))
+	if got := len(agent.Events()); got != count {
+		t.Fatalf("got %d events, want %d", got, count)
+	}
+}
