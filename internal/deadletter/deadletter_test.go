@@ -67,3 +67,16 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestFileSavedByAWindowsEditorIsRead(t *testing.T) {
+	saved := "\ufeff" + strings.ReplaceAll(fileHeader+`{"body":"日志"}`+"\n", "\n", "\r\n")
+	var bodies []Text
+	for letter, err := range Read(strings.NewReader(saved)) {
+		if bodies = append(bodies, letter.Body); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(bodies) != 1 || bodies[0] != "日志" {
+		t.Fatal(bodies)
+	}
+}

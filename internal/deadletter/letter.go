@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -20,7 +21,7 @@ const (
 
 // Origin is the component that gave an event up.
 type Origin struct {
-	// Kind is "source" or "sink".
+	// Kind is "source", "sink", or "channel" for one that is kept in Kafka.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 }
@@ -77,7 +78,7 @@ func Read(file io.Reader) iter.Seq2[Letter, error] {
 			case err != nil:
 				yield(letter, err)
 				return
-			case number == 1 && string(line) != fileHeader:
+			case number == 1 && !isFileHeader(line):
 				yield(letter, errors.New("it is not a file of dead letters, or needs a newer Millrace"))
 				return
 			case number == 1:
@@ -91,4 +92,9 @@ func Read(file io.Reader) iter.Seq2[Letter, error] {
 			}
 		}
 	}
+}
+
+// isFileHeader allows for what a Windows editor adds.
+func isFileHeader(line []byte) bool {
+	return strings.TrimSpace(strings.TrimPrefix(string(line), "\ufeff")) == strings.TrimSpace(fileHeader)
 }
