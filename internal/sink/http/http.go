@@ -37,7 +37,9 @@ type sink struct {
 
 	env       component.SinkEnv
 	transport *http.Transport
-	progress  progress
+	// settled counts the events that were posted or given up since the last Reset, and
+	// salvaged those before it.
+	settled, salvaged int64
 }
 
 func configure(s *component.Settings) component.Sink {
@@ -117,6 +119,5 @@ func (k *sink) Open(env component.SinkEnv) error {
 
 func (k *sink) Close() error {
 	k.transport.CloseIdleConnections()
-	k.progress.forget(func(*attempt) bool { return true })
 	return nil
 }

@@ -89,39 +89,13 @@ func TestPostsEachBodyWithTheURLsCredentials(t *testing.T) {
 	}
 }
 
-func TestRetryResumesWhereItFailed(t *testing.T) {
-	p := &peer{statuses: []int{200, 200, 503, 302}}
-	k, _ := open(t, p.serve(t)+"/?token=secret")
-	first, second := batch("a"), batch("b", "c", "d")
-	for range 2 {
-		write(t, k, first)
-		if err := k.Write(t.Context(), second); err == nil || strings.Contains(err.Error(), "secret") {
-			t.Fatal(err)
-		}
-		k.Reset()
-	}
-	for _, b := range []*event.Batch{first, second} {
-		write(t, k, b)
-		if _, err := k.Prepare(t.Context(), component.Cut{}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	p.expect(t, "a", "b", "c", "c", "c", "d")
-	if left := len(k.progress.attempts); left > 0 {
-		t.Errorf("%d batches are still retained", left)
-	}
-}
-
 func TestExactStatusBeatsGroupBeatsDefault(t *testing.T) {
 	p := &peer{statuses: []int{400, 429, 200, 500}}
 	k, dead := open(t, p.serve(t), "rollback.4xx = false", "rollback.429 = true", "backoff.4XX = false")
-	b := batch("rejected", "throttled", "failed")
-	if k.Write(t.Context(), b) == nil || len(dead.All()) > 0 {
-		t.Error("500 was taken for delivery, or dead letters were added that the error would void")
+	if k.Write(t.Context(), batch("rejected", "throttled", "failed")) == nil {
+		t.Error("500 was taken for delivery")
 	}
-	k.Reset()
-	write(t, k, b)
-	p.expect(t, "rejected", "throttled", "throttled", "failed", "failed")
+	p.expect(t, "rejected", "throttled", "throttled", "failed")
 	if letters := dead.All(); len(letters) != 1 || letters[0].Body != "rejected" || !strings.Contains(letters[0].Reason.Error(), "400") {
 		t.Error(letters)
 	}

@@ -10,10 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/jsontext"
 	"github.com/millrace-dev/millrace/internal/wake"
 )
 
@@ -32,41 +31,37 @@ const (
 var errNotText = errors.New("the event is not UTF-8 text, which JSON cannot carry; use format = body")
 
 func (k *sink) Write(ctx context.Context, b *event.Batch) error {
-	a := k.progress.begin(b)
-	for a.next < b.Len() {
-		body, end := k.encode(b, a.next)
-		if end == a.next {
-			a.rejected = append(a.rejected, rejection{a.next, a.next + 1, errNotText})
-			a.next++
+	for from := 0; from < b.Len(); {
+		body, end := k.encode(b, from)
+		if end == from {
+			k.env.DeadLetters.Add(b, from, errNotText)
+			from, k.settled = from+1, k.settled+1
 			continue
 		}
 		status, err := k.deliver(ctx, body)
 		if err != nil {
 			return err
 		}
-		if !isSuccess(status) {
-			a.rejected = append(a.rejected, rejection{a.next, end, k.answered(status)})
+		for i := from; i < end && !isSuccess(status); i++ {
+			k.env.DeadLetters.Add(b, i, k.answered(status))
 		}
-		if a.next = end; k.backoff.holds(status) {
+		from, k.settled = end, k.settled+int64(end-from)
+		if k.backoff.holds(status) {
 			wake.Sleep(ctx, pause)
 		}
 	}
-	// An error makes the agent forget dead letters, so every round adds them all.
-	for _, r := range a.rejected {
-		for i := r.from; i < r.to; i++ {
-			k.env.DeadLetters.Add(b, i, r.reason)
-		}
-	}
-	a.written = true
 	return nil
 }
 
 func (k *sink) Prepare(context.Context, component.Cut) (component.Commit, error) {
-	k.progress.commit()
 	return component.Commit{}, nil
 }
 
-func (k *sink) Reset() { k.progress.reset() }
+func (k *sink) Reset() { k.salvaged, k.settled = k.settled, 0 }
+
+// Salvage implements component.Salvager. Without it a server that fails now and then would
+// get the first events of a batch at every retry, and never the last.
+func (k *sink) Salvage() int64 { return k.salvaged }
 
 // encode returns a request's body, made of the events from one index up to end. It is
 // never reused, since the transport may read it after the answer has come.
@@ -87,11 +82,11 @@ func (k *sink) encode(b *event.Batch, from int) (body []byte, end int) {
 	for i := from; i < end; i++ {
 		body = append(body, `{"headers":{`...)
 		for key, value := range b.Headers(i) {
-			body = append(gjson.AppendJSONString(body, string(key)), ':')
-			body = append(gjson.AppendJSONString(body, string(value)), ',')
+			body = append(jsontext.AppendString(body, key), ':')
+			body = append(jsontext.AppendString(body, value), ',')
 		}
 		body = append(bytes.TrimSuffix(body, []byte{','}), `},"body":`...)
-		body = append(gjson.AppendJSONString(body, string(b.Body(i))), "},"...)
+		body = append(jsontext.AppendString(body, b.Body(i)), "},"...)
 	}
 	body[len(body)-1] = ']'
 	return body, end
