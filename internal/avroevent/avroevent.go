@@ -15,11 +15,6 @@ const MaxHeaders = 1024
 // ErrTooManyHeaders means that an event has more than MaxHeaders.
 var ErrTooManyHeaders = errors.New("an event has more than 1024 headers")
 
-// Append appends event i of b to dst.
-func Append(dst []byte, b *event.Batch, i int) []byte {
-	return avrobin.AppendBytes(AppendHeaders(dst, b, i), b.Body(i))
-}
-
 // AppendRange appends events [from, to) one after the other.
 func AppendRange(dst []byte, b *event.Batch, from, to int) []byte {
 	var shared []byte

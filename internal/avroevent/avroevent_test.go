@@ -51,7 +51,7 @@ func FuzzDecode(f *testing.F) {
 		if _, err := Decode(b, src); err != nil {
 			return
 		}
-		rest, err := Decode(b, Append(nil, b, 0))
+		rest, err := Decode(b, AppendRange(nil, b, 0, 1))
 		if events := componenttest.Events(b); err != nil || len(rest) > 0 || !reflect.DeepEqual(events[0], events[1]) {
 			t.Errorf("got %q, %v", events, err)
 		}

@@ -26,13 +26,4 @@ func Probe(config Config) (probes []component.Probe) {
 	return probes
 }
 
-// ProbeUDP binds a port for a moment.
-func ProbeUDP(host string, port int) []component.Probe {
-	socket, err := OpenUDP(unheard(), host, port)
-	if err == nil {
-		socket.Close()
-	}
-	return []component.Probe{{Goal: "listen on UDP " + joinAddress(host, port), Err: err}}
-}
-
 func unheard() component.Env { return component.Env{Log: slog.New(slog.DiscardHandler)} }

@@ -1,9 +1,9 @@
 // Package listen accepts senders for the network sources, within limits that keep one
 // sender from harming the rest.
 //
-// A source reads its Config in Spec.New, calls Open from Source.Open and Serve from
-// Source.Run. Its handler loops: Conn.Await without a buffer, take a buffer, read a
-// request, put it, answer, and give the buffer back.
+// A source embeds a Source, and sets its Config and Handle in Spec.New. The handler loops:
+// Conn.Await without a buffer, take a buffer, read a request, put it, answer, and give the
+// buffer back.
 package listen
 
 import (

@@ -60,7 +60,9 @@ func TestResume(t *testing.T) {
 	}
 }
 
-func wrapped(e componenttest.Event) []byte { return avroevent.Append(nil, componenttest.Batch(e), 0) }
+func wrapped(e componenttest.Event) []byte {
+	return avroevent.AppendRange(nil, componenttest.Batch(e), 0, 1)
+}
 
 func decodeValues(layout Layout, values ...[]byte) ([]componenttest.Event, int) {
 	var records []*kgo.Record

@@ -135,7 +135,7 @@ func (s *session) flush() error {
 	if s.gathered = (gathering{}); len(g.tickets) == 0 {
 		return nil
 	}
-	a, env := answers{tickets: g.tickets}, &s.source.env
+	a, env := answers{tickets: g.tickets}, &s.source.Env
 	env.Counters.Appends.Add(g.appends)
 	env.Counters.BatchAppends.Add(g.batchAppends)
 	var err error

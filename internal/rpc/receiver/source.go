@@ -3,9 +3,7 @@
 package receiver
 
 import (
-	"context"
 	"io"
-	"net"
 	"strconv"
 
 	"github.com/millrace-dev/millrace/component"
@@ -24,16 +22,14 @@ type Stream interface {
 
 // Source is a component.Source for a protocol.
 type Source struct {
-	Listen     listen.Config
+	listen.Source
 	NewService func() rpc.Service
 	// Check, if set, can keep the source from opening.
 	Check func() error
 	// Wrap, if set, logs a sender in or puts further layers on its connection.
 	Wrap func(*listen.Conn) (Stream, error)
 
-	env    component.SourceEnv
-	server *listen.Server
-	full   listen.Complaints
+	full listen.Complaints
 }
 
 // ReadListen declares the keys that the Avro and Thrift sources share. It returns them
@@ -56,28 +52,15 @@ func ReadListen(s *component.Settings) (config listen.Config, maxRequest int) {
 func ReadLimits(s *component.Settings) listen.Limits { return listen.ReadLimits(s, 0) }
 
 // Open binds the port.
-func (s *Source) Open(env component.SourceEnv) (err error) {
+func (s *Source) Open(env component.SourceEnv) error {
 	if s.Check != nil {
 		if err := s.Check(); err != nil {
 			return err
 		}
 	}
-	s.env = env
-	s.server, err = listen.Open(env.Env, s.Listen)
-	return err
+	s.Handle = s.serve
+	return s.Source.Open(env)
 }
-
-// Addr returns the bound address.
-func (s *Source) Addr() *net.TCPAddr { return s.server.Addrs()[0] }
-
-// Run serves senders until ctx ends, and answers every call that it has put.
-func (s *Source) Run(ctx context.Context) error {
-	s.server.Serve(ctx, s.serve)
-	return nil
-}
-
-// Close gives up the port.
-func (s *Source) Close() error { return s.server.Close() }
 
 func (s *Source) serve(conn *listen.Conn) (err error) {
 	var stream Stream = conn

@@ -28,12 +28,12 @@ func newSource(s *component.Settings) component.Source {
 	config.Admit = readFilter(s)
 	protocols := new(avrorpc.Protocols)
 	source := &receiver.Source{
-		Listen:     config,
+		Source:     listen.Source{Config: config},
 		NewService: func() rpc.Service { return avrorpc.NewService(protocols, maxRequest) },
 	}
 	if rpc.ReadDeflate(s, "Whether senders compress; it must match their setting.") {
 		secure := config.TLS != nil
-		source.Listen.LateTLS = secure
+		source.Config.LateTLS = secure
 		source.Wrap = func(conn *listen.Conn) (receiver.Stream, error) { return inflate(conn, secure) }
 	}
 	return source

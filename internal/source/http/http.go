@@ -5,7 +5,6 @@
 package http
 
 import (
-	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"strings"
@@ -30,26 +29,24 @@ func Spec() component.Spec[component.Source] {
 }
 
 type source struct {
-	config     listen.Config
+	listen.Source
 	handler    handler
 	maxRequest int
 	token      *[sha256.Size]byte // a digest, so that comparing takes the same time for any length
 
-	env    component.SourceEnv
-	server *listen.Server
 }
 
 func configure(s *component.Settings) component.Source {
-	src := &source{
-		config: listen.Config{
-			Host:   s.Key("bind", "The name or address of this host to listen on.").Default("0.0.0.0").Word(),
-			Ports:  []int{s.Key("port", "The TCP port to listen on.").Required().Port()},
-			Limits: listen.ReadLimits(s, 5*time.Minute),
-			TLS:    tlsconfig.ReadServer(s),
-		},
-		maxRequest: s.Key("maxRequestBytes", "The largest request body, as sent and as inflated; a larger one gets 413.").
-			Default("67108864").IntBetween(1, 128<<20),
+	src := new(source)
+	src.Handle = src.serve
+	src.Config = listen.Config{
+		Host:   s.Key("bind", "The name or address of this host to listen on.").Default("0.0.0.0").Word(),
+		Ports:  []int{s.Key("port", "The TCP port to listen on.").Required().Port()},
+		Limits: listen.ReadLimits(s, 5*time.Minute),
+		TLS:    tlsconfig.ReadServer(s),
 	}
+	src.maxRequest = s.Key("maxRequestBytes", "The largest request body, as sent and as inflated; a larger one gets 413.").
+		Default("67108864").IntBetween(1, 128<<20)
 	src.handler, _ = component.Part(s.Key("handler", "How a request becomes events.").Default("json"), "handler.", handlers())
 	token := s.Key("bearerToken", "If set, a request must carry `Authorization: Bearer` and this token.").Secret()
 	if text := token.Text(); text != "" {
@@ -57,7 +54,7 @@ func configure(s *component.Settings) component.Source {
 	} else if token.IsSet() {
 		token.Errorf("is empty, which would let anyone in; give a token, or remove the key")
 	}
-	readJetty(s, &src.config)
+	readJetty(s, &src.Config)
 	return src
 }
 
@@ -106,16 +103,3 @@ func readJetty(s *component.Settings, config *listen.Config) {
 		server.Truststore = server.Keystore // as in Jetty
 	}
 }
-
-func (s *source) Open(env component.SourceEnv) (err error) {
-	s.env = env
-	s.server, err = listen.Open(env.Env, s.config)
-	return err
-}
-
-func (s *source) Run(ctx context.Context) error {
-	s.server.Serve(ctx, s.serve)
-	return nil
-}
-
-func (s *source) Close() error { return s.server.Close() }

@@ -30,7 +30,7 @@ func start(t *testing.T, settings ...string) server {
 	src := componenttest.New(t, Spec(), append(settings, "bind = 127.0.0.1", "port = 0")...)
 	env, _ := componenttest.Env(t)
 	out, _ := componenttest.RunSource(t, src, env)
-	return server{out, t, src.(*source).server.Addrs()[0].String()}
+	return server{out, t, src.(*source).Addr().String()}
 }
 
 // expect sends a request with headers given as name, value, and checks its status.
@@ -201,7 +201,7 @@ func TestLimitsOfJSON(t *testing.T) {
 
 func TestJettyClientAuthIsObeyed(t *testing.T) {
 	src := componenttest.New(t, Spec(), "port = 0", "ssl = true", "keystore = k.jks", "SslContextFactory.NeedClientAuth = true").(*source)
-	if got := src.config.TLS; got.ClientAuth.String() != "RequireAndVerifyClientCert" || got.Truststore.Path != "k.jks" {
+	if got := src.Config.TLS; got.ClientAuth.String() != "RequireAndVerifyClientCert" || got.Truststore.Path != "k.jks" {
 		t.Errorf("%+v", got)
 	}
 }

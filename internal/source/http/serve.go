@@ -145,15 +145,15 @@ func (s *source) take(c *listen.Conn, request *http.Request) error {
 		p.batch.Release()
 		return err
 	}
-	s.env.Counters.BatchAppends.Add(1)
-	receipt, err := s.env.Out.Offer(p.batch)
+	s.Env.Counters.BatchAppends.Add(1)
+	receipt, err := s.Env.Out.Offer(p.batch)
 	if err == nil {
 		err = receipt.Wait()
 	}
 	if err != nil {
 		return refusal{http.StatusServiceUnavailable, err}
 	}
-	s.env.Counters.BatchAppendsAccepted.Add(1)
+	s.Env.Counters.BatchAppendsAccepted.Add(1)
 	return nil
 }
 

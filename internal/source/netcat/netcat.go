@@ -3,7 +3,6 @@ package netcat
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"math"
 
@@ -28,43 +27,27 @@ func Spec() component.Spec[component.Source] {
 }
 
 type source struct {
-	config  listen.Config
+	listen.Source
 	options lines.Options
 	answers bool
-
-	out    component.Emitter
-	server *listen.Server
 }
 
 func configure(s *component.Settings) component.Source {
-	src := &source{
-		config: listen.Config{
-			Host:   s.Key("bind", "The name or address of this host to listen on; 0.0.0.0 is all of them.").Required().Word(),
-			Ports:  []int{s.Key("port", "The TCP port to listen on.").Required().Port()},
-			Limits: listen.ReadLimits(s, 0),
-		},
-		answers: s.Key("ack-every-event", "Answer each line with OK.").Default("true").Bool(),
-		options: lines.Options{Charset: charset.Read(s.Key("encoding", "The charset that senders use; events are UTF-8.").Default("UTF-8"))},
+	src := new(source)
+	src.Handle = src.serve
+	src.Config = listen.Config{
+		Host:   s.Key("bind", "The name or address of this host to listen on; 0.0.0.0 is all of them.").Required().Word(),
+		Ports:  []int{s.Key("port", "The TCP port to listen on.").Required().Port()},
+		Limits: listen.ReadLimits(s, 0),
 	}
+	src.answers = s.Key("ack-every-event", "Answer each line with OK.").Default("true").Bool()
+	src.options.Charset = charset.Read(s.Key("encoding", "The charset that senders use; events are UTF-8.").Default("UTF-8"))
 	limit := s.Key("max-line-length", "The most characters in a line, counting its end; a longer one is split and marked. Unset is 16 MiB.")
 	if length := limit.IntBetween(2, math.MaxInt32); length > 0 {
 		src.options.MaxChars, src.options.MaxBytes = length-1, listen.MemoryBudget/2
 	}
 	return src
 }
-
-func (s *source) Open(env component.SourceEnv) (err error) {
-	s.out = env.Out
-	s.server, err = listen.Open(env.Env, s.config)
-	return err
-}
-
-func (s *source) Run(ctx context.Context) error {
-	s.server.Serve(ctx, s.serve)
-	return nil
-}
-
-func (s *source) Close() error { return s.server.Close() }
 
 func (s *source) serve(c *listen.Conn) error {
 	reader := lines.NewReader(s.options)
@@ -79,7 +62,7 @@ func (s *source) serve(c *listen.Conn) error {
 		}
 		size, ended := b.Range.To-b.Range.From, linesEnded(b, midLine, reader.Splitting())
 		b.Range, midLine = event.Range{}, reader.Splitting()
-		if receipt := s.out.Put(b); acks != nil {
+		if receipt := s.Env.Out.Put(b); acks != nil {
 			acks.owe(receipt, ended, int(size))
 		}
 	}

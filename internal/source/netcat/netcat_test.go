@@ -35,7 +35,7 @@ func start(t *testing.T, out component.Emitter, settings ...string) (conn *net.T
 		<-ended
 	}
 	t.Cleanup(stop)
-	conn, err := net.DialTCP("tcp", nil, src.(*source).server.Addrs()[0])
+	conn, err := net.DialTCP("tcp", nil, src.(*source).Addr())
 	if err != nil {
 		t.Fatal(err)
 	}

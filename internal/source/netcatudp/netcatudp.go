@@ -3,7 +3,6 @@ package netcatudp
 
 import (
 	"bytes"
-	"context"
 	"net/netip"
 
 	"github.com/millrace-dev/millrace/component"
@@ -18,35 +17,25 @@ func Spec() component.Spec[component.Source] {
 		Aliases: []string{"org.apache.flume.source.NetcatUdpSource"},
 		Doc: "Makes an event of each line of each UDP datagram; the last line needs no end. While the channel is full, " +
 			"16 MiB of datagrams wait, and further ones are dropped and counted.",
-		New: func(s *component.Settings) component.Source {
-			return &source{
-				host: s.Key("bind", "The name or address of this host to listen on; unset is all of them.").Word(),
-				port: s.Key("port", "The UDP port to listen on.").Required().Port(),
-				senderHeader: s.Key("remoteAddress", "The name of a header for the sender, which looks like /10.0.0.1:5000.").
-					Alias("remoteAddressHeader").Word(),
-			}
-		},
+		New:     configure,
 		Listens: true,
 	}
 }
 
 type source struct {
-	host         string
-	port         int
+	listen.UDPSource
 	senderHeader string
-
-	out    component.Emitter
-	socket *listen.UDP
 }
 
-func (s *source) Open(env component.SourceEnv) (err error) {
-	s.out = env.Out
-	s.socket, err = listen.OpenUDP(env.Env, s.host, s.port)
-	return err
+func configure(s *component.Settings) component.Source {
+	src := new(source)
+	src.Handle = src.put
+	src.Host = s.Key("bind", "The name or address of this host to listen on; unset is all of them.").Word()
+	src.Port = s.Key("port", "The UDP port to listen on.").Required().Port()
+	src.senderHeader = s.Key("remoteAddress", "The name of a header for the sender, which looks like /10.0.0.1:5000.").
+		Alias("remoteAddressHeader").Word()
+	return src
 }
-
-func (s *source) Run(ctx context.Context) error { return s.socket.Serve(ctx, s.put) }
-func (s *source) Close() error                  { return s.socket.Close() }
 
 func (s *source) put(datagrams []listen.Datagram) {
 	b := event.New(listen.Size(datagrams))
@@ -67,5 +56,5 @@ func (s *source) put(datagrams []listen.Datagram) {
 		b.Release()
 		return
 	}
-	s.out.Put(b)
+	s.Env.Out.Put(b)
 }

@@ -22,7 +22,7 @@ func TestReplaysFlume(t *testing.T) {
 		src := componenttest.New(t, Spec(), settings...)
 		env, _ := componenttest.Env(t)
 		out, stop := componenttest.RunSource(t, src, env)
-		conn, err := net.DialUDP("udp", nil, src.(*source).socket.Addr())
+		conn, err := net.DialUDP("udp", nil, src.(*source).Addr())
 		if err != nil {
 			t.Fatal(err)
 		}

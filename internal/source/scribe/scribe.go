@@ -41,7 +41,7 @@ func newSource(s *component.Settings) component.Source {
 	}
 	s.NoEffect("Every connection is served at once; maxConnections limits them.", "workerThreads")
 	return &receiver.Source{
-		Listen:     config,
+		Source:     listen.Source{Config: config},
 		NewService: func() rpc.Service { return thriftrpc.NewScribeService(int(limit)) },
 	}
 }

@@ -43,16 +43,7 @@ func UDP() component.Spec[component.Source] {
 		Aliases: []string{"org.apache.flume.source.SyslogUDPSource"},
 		Doc: "Takes syslog over UDP. A datagram is one message, unless a further line of it starts with a priority. " +
 			"While the channel is full, 16 MiB of datagrams wait, and further ones are dropped and counted. " + parsingDoc + classicDoc,
-		New: func(s *component.Settings) component.Source {
-			source := &udpSource{
-				host:    s.Key("host", hostDoc).Alias("bind").Word(),
-				port:    s.Key("port", "The UDP port to listen on.").Required().Port(),
-				options: readOptions(s, classic),
-			}
-			source.charset = readCharset(s.Key("charset.default", charsetDoc).Default("UTF-8"))
-			source.options.custom = readCustomFormat(s)
-			return source
-		},
+		New:     readUDP,
 		Listens: true,
 	}
 }
@@ -73,13 +64,25 @@ const charsetDoc = "The charset that senders use; events are UTF-8."
 
 func readTCP(s *component.Settings, ports []int, d dialect) *tcpSource {
 	const smallest = 10
-	return &tcpSource{
-		config: listen.Config{Host: s.Key("host", hostDoc).Alias("bind").Word(), Ports: ports, Limits: listen.ReadLimits(s, 0), TLS: tlsconfig.ReadServer(s)},
-		limit: min(listen.MemoryBudget/2, max(smallest, s.Key("eventSize", "The most bytes in a message; a longer one is split and marked.").
-			Default(strconv.Itoa(event.MaxBody)).IntBetween(0, math.MaxInt32))),
-		charset: readCharset(s.Key("charset.default", charsetDoc).Default("UTF-8")),
-		options: readOptions(s, d),
-	}
+	source := new(tcpSource)
+	source.Handle = source.serve
+	source.Config = listen.Config{Host: s.Key("host", hostDoc).Alias("bind").Word(), Ports: ports, Limits: listen.ReadLimits(s, 0), TLS: tlsconfig.ReadServer(s)}
+	source.limit = min(listen.MemoryBudget/2, max(smallest, s.Key("eventSize", "The most bytes in a message; a longer one is split and marked.").
+		Default(strconv.Itoa(event.MaxBody)).IntBetween(0, math.MaxInt32)))
+	source.charset = readCharset(s.Key("charset.default", charsetDoc).Default("UTF-8"))
+	source.options = readOptions(s, d)
+	return source
+}
+
+func readUDP(s *component.Settings) component.Source {
+	source := new(udpSource)
+	source.Handle = source.put
+	source.Host = s.Key("host", hostDoc).Alias("bind").Word()
+	source.Port = s.Key("port", "The UDP port to listen on.").Required().Port()
+	source.options = readOptions(s, classic)
+	source.decoder = readCharset(s.Key("charset.default", charsetDoc).Default("UTF-8")).NewDecoder(charset.Keep)
+	source.options.custom = readCustomFormat(s)
+	return source
 }
 
 func readMultiport(s *component.Settings) component.Source {

@@ -30,9 +30,9 @@ func deliver(t *testing.T, kind string, now time.Time, input string, settings ..
 	var address func() net.Addr
 	switch src := src.(type) {
 	case *tcpSource:
-		src.options.now, address = clock, func() net.Addr { return src.server.Addrs()[0] }
+		src.options.now, address = clock, func() net.Addr { return src.Addr() }
 	case *udpSource:
-		src.options.now, address = clock, func() net.Addr { return src.socket.Addr() }
+		src.options.now, address = clock, func() net.Addr { return src.Addr() }
 	}
 	out, stop := componenttest.RunSource(t, src, env)
 	conn, err := net.Dial(address().Network(), address().String())
@@ -214,7 +214,7 @@ func BenchmarkThousandMessages(b *testing.B) {
 		text = fmt.Appendf(text, "<%d>1 2024-03-05T07:08:09.%06d+08:00 web-%d app 17 - - %s\n", 8+i*i%7, i*300, i%5, strings.Repeat("x", 150))
 	}
 	st := componenttest.New(b, TCP(), "port = 0").(*tcpSource).newStream(0)
-	st.out = new(discard)
+	st.Env.Out = new(discard)
 	b.ReportAllocs()
 	for b.Loop() {
 		batch := event.New(len(text))

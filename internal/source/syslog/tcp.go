@@ -1,13 +1,11 @@
 package syslog
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net"
 	"strconv"
 
-	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/charset"
 	"github.com/millrace-dev/millrace/internal/listen"
@@ -15,29 +13,13 @@ import (
 )
 
 type tcpSource struct {
-	config       listen.Config
+	listen.Source
 	options      options
 	limit        int
 	charset      charset.Charset
 	portCharsets map[int]charset.Charset
 	portHeader   string
-
-	out    component.Emitter
-	server *listen.Server
 }
-
-func (s *tcpSource) Open(env component.SourceEnv) (err error) {
-	s.out = env.Out
-	s.server, err = listen.Open(env.Env, s.config)
-	return err
-}
-
-func (s *tcpSource) Run(ctx context.Context) error {
-	s.server.Serve(ctx, s.serve)
-	return nil
-}
-
-func (s *tcpSource) Close() error { return s.server.Close() }
 
 // stream is the state of one connection.
 type stream struct {
@@ -121,5 +103,5 @@ func (st *stream) put(b *event.Batch, size int, atEnd, cut bool) {
 	for _, header := range st.headers {
 		b.SetCommonHeader(header.Key, header.Value)
 	}
-	st.out.Put(b)
+	st.Env.Out.Put(b)
 }

@@ -2,10 +2,8 @@ package syslog
 
 import (
 	"bytes"
-	"context"
 	"net/netip"
 
-	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/charset"
 	"github.com/millrace-dev/millrace/internal/listen"
@@ -13,27 +11,13 @@ import (
 )
 
 type udpSource struct {
-	host    string
-	port    int
-	charset charset.Charset
+	listen.UDPSource
 	options options
-
-	out     component.Emitter
-	socket  *listen.UDP
 	decoder *charset.Decoder
 
 	sender        netip.Addr
 	senderHeaders event.Headers
 }
-
-func (s *udpSource) Open(env component.SourceEnv) (err error) {
-	s.out, s.decoder = env.Out, s.charset.NewDecoder(charset.Keep)
-	s.socket, err = listen.OpenUDP(env.Env, s.host, s.port)
-	return err
-}
-
-func (s *udpSource) Run(ctx context.Context) error { return s.socket.Serve(ctx, s.put) }
-func (s *udpSource) Close() error                  { return s.socket.Close() }
 
 func (s *udpSource) put(datagrams []listen.Datagram) {
 	b := event.New(listen.Size(datagrams))
@@ -63,7 +47,7 @@ func (s *udpSource) put(datagrams []listen.Datagram) {
 		b.Release()
 		return
 	}
-	s.out.Put(b)
+	s.Env.Out.Put(b)
 }
 
 // cutMessage cuts a datagram before the next line that starts with a priority.

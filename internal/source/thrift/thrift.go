@@ -27,7 +27,7 @@ func newSource(s *component.Settings) component.Source {
 	config, maxRequest := receiver.ReadListen(s)
 	encoding := thriftrpc.ReadEncoding(s)
 	source := &receiver.Source{
-		Listen:     config,
+		Source:     listen.Source{Config: config},
 		NewService: func() rpc.Service { return thriftrpc.NewService(encoding, maxRequest) },
 	}
 	if login := thriftsasl.ReadLogin(s, "agent", "Admit only senders with a Kerberos ticket for agent-principal."); login != nil {
