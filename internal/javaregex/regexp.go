@@ -114,3 +114,19 @@ func (re *Regexp) Split(text string) ([]string, error) {
 	add(len(text))
 	return parts, err
 }
+
+// AppendFields appends the first limit parts of text that lie between matches. Unlike Split
+// it keeps those that are empty.
+func (m *Matcher) AppendFields(fields [][]byte, text []byte, limit int) ([][]byte, error) {
+	done := 0
+	err := m.each(text, func(start, end int) bool {
+		if end > 0 {
+			fields, done, limit = append(fields, text[done:start]), end, limit-1
+		}
+		return limit > 0
+	})
+	if limit > 0 {
+		fields = append(fields, text[done:])
+	}
+	return fields, err
+}

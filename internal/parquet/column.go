@@ -19,8 +19,16 @@ const (
 )
 
 func (t Type) physical() int {
-	const boolean, int64Type, double, byteArray = 0, 2, 5, 6
+	const boolean, int32Type, int64Type, int96, float, double, byteArray, fixedLength = 0, 1, 2, 3, 4, 5, 6, 7
 	switch t {
+	case Int, Date:
+		return int32Type
+	case WallClock:
+		return int96
+	case Float:
+		return float
+	case Decimal:
+		return fixedLength
 	case Boolean:
 		return boolean
 	case Long, Timestamp:
@@ -35,12 +43,23 @@ func (t Type) physical() int {
 type Field struct {
 	Name string `json:"name"`
 	Type Type   `json:"type"`
+	// Precision and Scale are those of a Decimal.
+	Precision int `json:"precision,omitempty"`
+	Scale     int `json:"scale,omitempty"`
 }
 
 func (f Field) schemaElement() record {
-	const optional, utf8, timestampMillis = 1, 0, 9
-	element := record{}.i32(1, f.Type.physical()).i32(3, optional).binary(4, f.Name)
+	const optional, utf8, decimal, date, timestampMillis = 1, 0, 5, 6, 9
+	element := record{}.i32(1, f.Type.physical())
+	if f.Type == Decimal {
+		element = element.i32(2, decimalSize(f.Precision))
+	}
+	element = element.i32(3, optional).binary(4, f.Name)
 	switch f.Type {
+	case Decimal:
+		return element.i32(6, decimal).i32(7, f.Scale).i32(8, f.Precision)
+	case Date:
+		return element.i32(6, date)
 	case String:
 		return element.i32(6, utf8).nested(10, record{}.nested(1, record{}))
 	case Timestamp:

@@ -3,12 +3,10 @@ package hdfs
 
 import (
 	"strings"
-	"time"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/filesink"
 	"github.com/millrace-dev/millrace/internal/format"
-	"github.com/millrace-dev/millrace/internal/javatime"
 	"github.com/millrace-dev/millrace/internal/pathtemplate"
 	"github.com/millrace-dev/millrace/internal/store/local"
 	"github.com/millrace-dev/millrace/internal/vfs"
@@ -42,7 +40,7 @@ func readConfig(s *component.Settings, disk vfs.FS) filesink.Config {
 		config.InUseSuffix = ""
 	}
 	config.Roll = readRoll(s)
-	options := readTimeOptions(s)
+	options := pathtemplate.ReadOptions(s, "hdfs.", "second")
 	if config.Format = format.ForHDFS(s); config.Suffix == "" {
 		config.Suffix = config.Format.Extension()
 	}
@@ -99,38 +97,4 @@ func readRoll(s *component.Settings) filesink.Roll {
 			strings.Join(causes, " or "), strings.Join(cures, " and "))
 	}
 	return roll
-}
-
-func readTimeOptions(s *component.Settings) pathtemplate.Options {
-	var options pathtemplate.Options
-	round := s.Key("hdfs.round", "Whether the time in escapes, except `%t`, is rounded down.").Default("false").Bool()
-	valueKey := s.Key("hdfs.roundValue", "The multiple of `hdfs.roundUnit` to round down to: up to 60, or 24 for hours.").Default("1")
-	unitKey := s.Key("hdfs.roundUnit", "The field to round: `second`, `minute` or `hour`.").Default("second")
-	value, unit := valueKey.Int(), unitKey.Word()
-	options.Zone = component.Parse(s.Key("hdfs.timeZone", "The time zone of the escapes, such as `Asia/Shanghai`. Without it, the host's."),
-		"time zone", (*component.Key).Word, javatime.Zone)
-	options.UseClock = s.Key("hdfs.useLocalTimeStamp", "Whether escapes show the time of writing in place of the `timestamp` header. "+
-		"Otherwise an event without that header gets its time of arrival.").Default("false").Bool()
-	if !round {
-		return options
-	}
-
-	highest := int64(60)
-	switch strings.ToLower(unit) {
-	case "second":
-		options.RoundUnit = time.Second
-	case "minute":
-		options.RoundUnit = time.Minute
-	case "hour":
-		options.RoundUnit, highest = time.Hour, 24
-	default:
-		unitKey.Warnf("%q turns rounding off, as in Flume; write second, minute or hour", unit)
-		return options
-	}
-	if value < 1 || value > highest {
-		valueKey.Errorf("%d is out of range for a %s; use a number from 1 to %d", value, unit, highest)
-		value = 1
-	}
-	options.RoundValue = int(value)
-	return options
 }
