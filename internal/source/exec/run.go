@@ -16,6 +16,7 @@ import (
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/charset"
 	"github.com/millrace-dev/millrace/internal/lines"
+	"github.com/millrace-dev/millrace/internal/procgroup"
 )
 
 const (
@@ -62,11 +63,12 @@ func (s *source) runOnce(ctx context.Context) error {
 		return err
 	}
 	widen(stdout.(*os.File))
-	processes, err := startGroup(cmd, s.line)
+	keepQuoting(cmd, s.line)
+	processes, err := procgroup.Start(cmd)
 	if err != nil {
 		return fmt.Errorf("cannot run the command: %w; check its path and permissions", err)
 	}
-	defer processes.close()
+	defer processes.Close()
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -119,7 +121,7 @@ func (s *source) runOnce(ctx context.Context) error {
 }
 
 // terminate ends the processes, by ever harder means.
-func terminate(ended <-chan struct{}, processes *group, outputs ...io.Closer) {
+func terminate(ended <-chan struct{}, processes *procgroup.Group, outputs ...io.Closer) {
 	outlasts := func(limit time.Duration) bool {
 		select {
 		case <-ended:
@@ -128,10 +130,10 @@ func terminate(ended <-chan struct{}, processes *group, outputs ...io.Closer) {
 			return true
 		}
 	}
-	if processes.terminate(); !outlasts(killAfter) {
+	if processes.Terminate(); !outlasts(killAfter) {
 		return
 	}
-	if processes.kill(); !outlasts(abandonAfter) {
+	if processes.Kill(); !outlasts(abandonAfter) {
 		return
 	}
 	for _, output := range outputs {
@@ -141,7 +143,7 @@ func terminate(ended <-chan struct{}, processes *group, outputs ...io.Closer) {
 
 // putLines puts the whole lines of the output. It returns the text after the last of them,
 // and whether the command was still printing when it was stopped.
-func (s *source) putLines(ctx context.Context, output io.Reader, processes *group) (unended *event.Batch, interrupted bool) {
+func (s *source) putLines(ctx context.Context, output io.Reader, processes *procgroup.Group) (unended *event.Batch, interrupted bool) {
 	reader := lines.NewReader(lines.Options{Charset: s.charset})
 	var beforeStop int64
 	for {
@@ -150,7 +152,7 @@ func (s *source) putLines(ctx context.Context, output io.Reader, processes *grou
 		if s.put(b); ctx.Err() == nil {
 			beforeStop = reader.Offset()
 		} else if reader.Offset()-beforeStop > lateBytes {
-			processes.kill()
+			processes.Kill()
 		}
 		if err != nil {
 			interrupted = reader.Offset() > beforeStop

@@ -1,6 +1,6 @@
 //go:build unix
 
-package exec
+package procgroup
 
 import (
 	"errors"
@@ -9,8 +9,8 @@ import (
 	"syscall"
 )
 
-// group is a command and all that it starts.
-type group struct {
+// Group is a command and all that it starts.
+type Group struct {
 	id    int
 	guard *exec.Cmd
 }
@@ -19,8 +19,9 @@ type group struct {
 // does, even by SIGKILL. A parent-death signal would reach only the command itself.
 const guardScript = `trap '' TERM INT HUP; read -r _; kill -s KILL 0`
 
-func startGroup(cmd *exec.Cmd, _ commandLine) (*group, error) {
-	g := &group{guard: exec.Command("/bin/sh", "-c", guardScript, "millrace-exec-guard")}
+// Start starts cmd in a group of its own.
+func Start(cmd *exec.Cmd) (*Group, error) {
+	g := &Group{guard: exec.Command("/bin/sh", "-c", guardScript, "millrace-exec-guard")}
 	g.guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := g.guard.StdinPipe(); err != nil {
 		return nil, err
@@ -33,7 +34,7 @@ func startGroup(cmd *exec.Cmd, _ commandLine) (*group, error) {
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
 	if err := cmd.Start(); err != nil {
-		g.close()
+		g.Close()
 		return nil, err
 	}
 	if g.id == 0 {
@@ -42,17 +43,20 @@ func startGroup(cmd *exec.Cmd, _ commandLine) (*group, error) {
 	return g, nil
 }
 
-func (g *group) terminate() { g.signal(syscall.SIGTERM) }
-func (g *group) kill()      { g.signal(syscall.SIGKILL) }
+// Terminate asks the processes to end.
+func (g *Group) Terminate() { g.signal(syscall.SIGTERM) }
 
-func (g *group) signal(signal syscall.Signal) {
+// Kill ends the processes at once.
+func (g *Group) Kill() { g.signal(syscall.SIGKILL) }
+
+func (g *Group) signal(signal syscall.Signal) {
 	if g.id != 0 {
 		_ = syscall.Kill(-g.id, signal)
 	}
 }
 
-// close kills what is left. Until then the unreaped guard keeps the id from being reused.
-func (g *group) close() {
-	g.kill()
+// Close kills what is left. Until then the unreaped guard keeps the id from being reused.
+func (g *Group) Close() {
+	g.Kill()
 	_ = g.guard.Wait()
 }

@@ -1,26 +1,28 @@
-package exec
+package procgroup
 
 import (
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
-// group is a command and all that it starts: a job, which Windows ends with the agent.
-type group struct{ job windows.Handle }
+// Group is a command and all that it starts: a job, which Windows ends with the agent.
+type Group struct{ job windows.Handle }
 
-func startGroup(cmd *exec.Cmd, line commandLine) (*group, error) {
+// Start starts cmd in a group of its own.
+func Start(cmd *exec.Cmd) (*Group, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	g := &group{job}
+	g := &Group{job}
 	// The command is suspended until it is in the job, so that no child of its escapes.
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP, CmdLine: verbatim(line)}
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = new(syscall.SysProcAttr)
+	}
+	cmd.SysProcAttr.CreationFlags |= windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP
 	if err = cmd.Start(); err == nil {
 		if err = g.adopt(uint32(cmd.Process.Pid)); err != nil {
 			_ = cmd.Process.Kill()
@@ -28,24 +30,13 @@ func startGroup(cmd *exec.Cmd, line commandLine) (*group, error) {
 		}
 	}
 	if err != nil {
-		g.close()
+		g.Close()
 		return nil, err
 	}
 	return g, nil
 }
 
-// verbatim returns the command line where Go's quoting would change what Flume passed.
-func verbatim(line commandLine) string {
-	if len(line.shell) == 0 {
-		return line.command
-	}
-	if name := strings.ToLower(filepath.Base(line.shell[0])); name == "cmd" || name == "cmd.exe" {
-		return strings.Join(line.shell, " ") + ` "` + line.command + `"`
-	}
-	return ""
-}
-
-func (g *group) adopt(pid uint32) error {
+func (g *Group) adopt(pid uint32) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err := windows.SetInformationJobObject(g.job, windows.JobObjectExtendedLimitInformation,
@@ -67,7 +58,11 @@ func (g *group) adopt(pid uint32) error {
 	return nil
 }
 
-// terminate kills, since Windows has no gentler way to end a program without a window.
-func (g *group) terminate() { g.kill() }
-func (g *group) kill()      { _ = windows.TerminateJobObject(g.job, 1) }
-func (g *group) close()     { _ = windows.CloseHandle(g.job) }
+// Terminate kills, since Windows has no gentler way to end a program without a window.
+func (g *Group) Terminate() { g.Kill() }
+
+// Kill ends the processes at once.
+func (g *Group) Kill() { _ = windows.TerminateJobObject(g.job, 1) }
+
+// Close kills what is left.
+func (g *Group) Close() { _ = windows.CloseHandle(g.job) }
