@@ -44,6 +44,7 @@ type Config struct {
 	Settings []Setting
 
 	secrets []string
+	lines   []*line
 }
 
 // Load reads one agent from the files.
@@ -58,6 +59,14 @@ func Load(ctx context.Context, files []File, options Options) *Config {
 
 // Agents returns the names of the agents that the files define.
 func Agents(files []File) []string { return readDocument(files).agents() }
+
+// Declaration returns what a component has said of a full key that is set, or nil if none knows it.
+func (c *Config) Declaration(key string) *component.Declaration {
+	if i := slices.IndexFunc(c.lines, func(l *line) bool { return l.Key == key }); i >= 0 {
+		return c.lines[i].declaration
+	}
+	return nil
+}
 
 // Err returns an *Error if a problem keeps the agent from running.
 func (c *Config) Err() error {
@@ -123,7 +132,7 @@ func (l *loader) finish() *Config {
 	slices.SortStableFunc(problems, func(a, b component.Problem) int {
 		return cmp.Or(slices.Index(l.files, a.File)-slices.Index(l.files, b.File), a.Line-b.Line)
 	})
-	return &Config{Flow: l.flow, Problems: slices.Compact(problems), Settings: effective(l.own), secrets: secretsOf(l.own)}
+	return &Config{Flow: l.flow, Problems: slices.Compact(problems), Settings: effective(l.own), secrets: secretsOf(l.own), lines: l.own}
 }
 
 // findings collects problems.

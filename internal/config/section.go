@@ -172,6 +172,9 @@ func configure[T any](s *section, specs component.Specs[T]) (spec component.Spec
 	case found:
 		s.typeName = spec.Type
 		made = spec.New(s.settings)
+		if !slices.ContainsFunc(s.settings.Declared(), func(d *component.Declaration) bool { return d.Name == "config" }) && s.line("config") != nil {
+			s.settings.NoEffect("It names a Java class that validates a custom component.", "config")
+		}
 	case len(s.lines) == 0:
 		s.settings.Errorf("%q is listed as a %s, but no key starts with %s; define it, or take it off the list", s.name, s.kind.singular(), s.prefix)
 	case name == "":

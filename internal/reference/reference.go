@@ -50,7 +50,8 @@ func describe[T any](specs component.Specs[T]) []component.Description {
 func Pages(registry component.Registry) map[string]string {
 	pages := map[string]string{}
 	var index strings.Builder
-	index.WriteString(notice + "# Reference\n\nEvery component and its keys. [configuration.md](../configuration.md) explains the syntax.\n")
+	index.WriteString(notice + "# Reference\n\nEvery component and its keys. [configuration.md](../configuration.md) explains the syntax, and\n" +
+		"[flume.md](flume.md) says what has become of each of Flume's.\n")
 	for _, c := range chapters(registry) {
 		fmt.Fprintf(&index, "\n## %ss\n\n%s\n\n| Type | |\n|---|---|\n", strings.ToUpper(c.noun[:1])+c.noun[1:], c.common)
 		for _, t := range c.types {
@@ -63,6 +64,7 @@ func Pages(registry component.Registry) map[string]string {
 			pages[name] = page.String()
 		}
 	}
+	pages["flume.md"] = flumePage(registry)
 	pages["README.md"] = index.String()
 	return pages
 }
