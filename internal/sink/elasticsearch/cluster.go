@@ -171,7 +171,9 @@ func (c *cluster) post(ctx context.Context, h *host, body []byte, limit int64) (
 	}
 	if !h.proven.Load() {
 		// A server that refuses a large body may hang up on it, and its answer is then lost.
+		// Without Close the body would follow a refusal, and be read as the next request.
 		request.Header.Set("Expect", "100-continue")
+		request.Close = true
 	}
 	return h.ask(request, limit)
 }
@@ -205,7 +207,7 @@ func (h *host) explain(err error) error {
 		return fmt.Errorf("%w; if the port has no TLS, write http:// in hostNames", err)
 	case strings.Contains(text, "malformed HTTP"):
 		return fmt.Errorf("%w; this may be a transport port, so give the node's HTTP port in hostNames, usually 9200", err)
-	case h.url.Scheme == "http" && (errors.Is(err, io.EOF) || strings.Contains(text, "connection reset")):
+	case h.url.Scheme == "http" && (errors.Is(err, io.EOF) || strings.Contains(text, "read: connection reset")):
 		return fmt.Errorf("the server hung up (%w); if it has TLS, write https:// in hostNames", err)
 	}
 	return err

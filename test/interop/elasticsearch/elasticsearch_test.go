@@ -147,8 +147,8 @@ func (n *node) testBadEvents(t *testing.T) {
 	f.once()
 	f.Append("in.log", `{"an object":"where there was text"}`+"\n\xd6\xd0\xce\xc4\n"+strings.Repeat("long ", 120_000)+"\n")
 	f.add(6000) // more than a request may hold
-	if output := f.once(); strings.Contains(output, "where there was text") {
-		t.Errorf("the log quotes a body:\n%s", output)
+	if output := f.once(); strings.Contains(output, "where there was text") || strings.Contains(output, "invalid_line") {
+		t.Errorf("the log quotes a body, or the server took one for a request:\n%s", output)
 	}
 	f.verify(message)
 	f.wantDeadLetters("parsing_exception", "not UTF-8", "http.max_content_length")

@@ -90,7 +90,7 @@ func (f *flow) verify(path string) {
 
 func (f *flow) wantDeadLetters(reasons ...string) {
 	f.t.Helper()
-	output, _ := f.Run("deadletter", "list", "-f", "agent.conf", "--json")
+	output, _ := f.Run("deadletter", "list", "--state-dir", f.Path("state"), "--json")
 	if strings.Count(output, `"reason"`) != len(reasons) {
 		f.t.Errorf("want %d dead letters:\n%.2000s", len(reasons), output)
 	}

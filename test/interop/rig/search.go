@@ -135,7 +135,7 @@ func newSearch(name string, options SearchOptions, install func(*Search) error) 
 	}, options.Settings...)...)
 	write("jvm.options", slices.Concat(smallJVM, []string{"-Xms512m", "-XX:-AlwaysPreTouch", "-Djava.io.tmpdir=" + s.path("tmp")}, options.JVM)...)
 	write("log4j2.properties", "appender.c.type = Console", "appender.c.name = console", "appender.c.layout.type = PatternLayout",
-		"appender.c.layout.pattern = %p %c{1}: %m%n", "rootLogger.level = info", "rootLogger.appenderRef.c.ref = console")
+		"appender.c.layout.pattern = %p %c{1}: %m%n", "rootLogger.level = warn", "rootLogger.appenderRef.c.ref = console")
 	for file, text := range options.Files {
 		write(file, text)
 	}
