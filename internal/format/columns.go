@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/avrobin"
+	"github.com/millrace-dev/millrace/internal/jsontext"
 	"github.com/millrace-dev/millrace/internal/parquet"
 )
 
@@ -104,7 +105,7 @@ func (c *column) find(b *event.Batch, i int, headers *buffer) (text string, foun
 		return view(b.Body(i)), true
 	case fromHeaders:
 		if len(headers.data) == 0 {
-			headers.data = appendJSONHeaders(headers.data, b, i)
+			headers.data = jsontext.AppendHeaders(headers.data, b, i)
 		}
 		return view(headers.data), true
 	case fromHeader:

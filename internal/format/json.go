@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -29,7 +28,7 @@ func (j jsonLines) encode(_ context.Context, e *Encoder, b *event.Batch, from, t
 	defer start.release()
 	for i := from; i < to; i++ {
 		if i == from || !b.Uniform() {
-			start.data = appendJSONHeaders(append(start.data[:0], `{"headers":`...), b, i)
+			start.data = jsontext.AppendHeaders(append(start.data[:0], `{"headers":`...), b, i)
 		}
 		body := b.Body(i)
 		const punctuation = 32
@@ -49,23 +48,4 @@ func (j jsonLines) encode(_ context.Context, e *Encoder, b *event.Batch, from, t
 		k.count++
 	}
 	return to, nil
-}
-
-func appendJSONHeaders(dst []byte, b *event.Batch, i int) []byte {
-	dst = append(dst, '{')
-	empty := len(dst)
-	for key, value := range b.Headers(i) {
-		if len(dst) > empty {
-			dst = append(dst, ',')
-		}
-		dst = jsontext.AppendString(append(jsontext.AppendString(dst, asUTF8(key)), ':'), asUTF8(value))
-	}
-	return append(dst, '}')
-}
-
-func asUTF8(text []byte) []byte {
-	if utf8.Valid(text) {
-		return text
-	}
-	return bytes.ToValidUTF8(text, []byte("\ufffd"))
 }
