@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/millrace-dev/millrace/agent"
 	"github.com/millrace-dev/millrace/internal/logging"
 	"github.com/millrace-dev/millrace/internal/monitor"
+	"github.com/millrace-dev/millrace/internal/tuning"
 )
 
 type agentFlags struct {
@@ -101,6 +101,7 @@ func (a *app) supervise(ctx context.Context, options agent.Options, console *con
 	// The flow outlives whatever reads its log.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
+	tuning.Apply()
 	var warnings monitor.Warnings
 	options.Log = warnings.Tee(options.Log)
 	began := time.Now()
@@ -120,8 +121,6 @@ func (a *app) supervise(ctx context.Context, options agent.Options, console *con
 		printSummary(os.Stdout, running.Status(), time.Since(began), running.StateDir(), err != nil)
 		return err
 	}
-	// A quiet agent would otherwise keep the garbage of its start for minutes.
-	defer time.AfterFunc(500*time.Millisecond, debug.FreeOSMemory).Stop()
 	go func() {
 		for range hangups {
 			_ = running.Reload() // It logs the outcome.
