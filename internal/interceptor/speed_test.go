@@ -26,6 +26,8 @@ var workloads = []struct{ name, line, config string }{
 	{"uuid", accessLine, "uuid"},
 	{"dedupe", accessLine, "dedupe ; capacity = 100"},
 	{"expr", jsonLine, `expr ; filter = json(body, "status") < 500`},
+	{"expr-fields", jsonLine, `expr ; filter = isJSON(body) && json(body, "user.plan") == "free" ; headers.type = json(body, "type") ; headers.id = json(body, "user.id")`},
+	{"expr-text", accessLine, `expr ; filter = body contains "GET" && headers.kind != "debug" && body matches " 200 "`},
 }
 
 const linesPerBatch = 1000
@@ -46,9 +48,11 @@ func workload(t testing.TB, line, config string) func() {
 	}
 }
 
-func TestOnlyExprAllocatesPerEvent(t *testing.T) {
+func TestOnlyTheValuesOfExprAllocatePerEvent(t *testing.T) {
+	// The library keeps each text, and each number over 255, in a box.
+	boxes := map[string]int{"expr": 3 * linesPerBatch / 10, "expr-fields": 2 * linesPerBatch}
 	for _, w := range workloads {
-		if allocations := testing.AllocsPerRun(10, workload(t, w.line, w.config)); allocations > linesPerBatch/10 && w.name != "expr" {
+		if allocations := int(testing.AllocsPerRun(10, workload(t, w.line, w.config))); allocations > linesPerBatch/10+boxes[w.name] {
 			t.Errorf("%s: %v allocations for %d events", w.name, allocations, linesPerBatch)
 		}
 	}

@@ -52,9 +52,13 @@ func matches(args ...any) (any, error) {
 	if args[0] == nil {
 		return false, nil
 	}
-	m := args[1].(*javaregex.Regexp).Matcher()
+	return find(args[1].(*javaregex.Regexp), args[0].(string))
+}
+
+func find(re *javaregex.Regexp, text string) (any, error) {
+	m := re.Matcher()
 	defer m.Release()
-	found, err := m.Contains(jsontext.Bytes(args[0].(string)))
+	found, err := m.Contains(jsontext.Bytes(text))
 	if err != nil {
 		return nil, helperError{err}
 	}
@@ -72,27 +76,34 @@ func field(args ...any) (any, error) {
 	return nil, nil
 }
 
-func queryOf(pathText string) (*jsontext.Query, error) {
-	path, err := jsontext.ParsePath(pathText)
+func queryOf(path jsontext.Path) *jsontext.Query {
 	query := new(jsontext.Query)
 	query.Add(path)
-	return query, err
+	return query
 }
 
-func jsonField(args ...any) (value any, err error) {
+func jsonField(args ...any) (any, error) {
 	query, compiled := args[1].(*jsontext.Query)
 	if !compiled {
-		if query, err = queryOf(args[1].(string)); err != nil {
+		path, err := jsontext.ParsePath(args[1].(string))
+		if err != nil {
 			return nil, err
 		}
+		query = queryOf(path)
 	}
 	var fields [1]jsontext.Field
 	if err := query.Run(jsontext.Bytes(args[0].(string)), fields[:]); err != nil {
 		return nil, helperError{err}
 	}
-	switch field := fields[0]; {
+	return valueOf(fields[0])
+}
+
+func valueOf(field jsontext.Field) (any, error) {
+	switch {
 	case len(field) == 0:
 		return nil, nil
+	case field.IsString() && bytes.IndexByte(field, '\\') < 0:
+		return jsontext.View(field[1 : len(field)-1]), nil
 	case field.IsString():
 		return jsontext.View(field.AppendText(nil)), nil
 	case field[0] == 't', field[0] == 'f':
@@ -100,9 +111,10 @@ func jsonField(args ...any) (value any, err error) {
 	case field[0] != '{' && field[0] != '[':
 		return number(jsontext.View(field)), nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(fields[0]))
+	decoder := json.NewDecoder(bytes.NewReader(field))
 	decoder.UseNumber()
-	err = decoder.Decode(&value)
+	var value any
+	err := decoder.Decode(&value)
 	return withNumbers(value), err
 }
 

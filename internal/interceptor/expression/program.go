@@ -9,76 +9,41 @@ import (
 	"time"
 
 	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
-
-	"github.com/millrace-dev/millrace/internal/javaregex"
 )
 
-// program is the compiled expression of one key.
+// program is an expression, compiled for one machine.
 type program struct {
-	key          string
+	expression
 	code         *vm.Program
 	readsHeaders bool
-	problem      error // found by Visit
+	result       value
 }
 
-func compile(key, source string, isCondition bool) (*program, error) {
-	p := &program{key: key}
-	options := append(functions(), expr.Env(&scope{}), expr.Patch(p), expr.DisableBuiltin("now"))
-	if isCondition {
+// add compiles an expression, which then runs after those that the machine has.
+func (m *machine) add(x expression) (*program, error) {
+	patcher := &patcher{machine: m}
+	options := append(functions(), expr.Env(scope{}), patcher.attach, expr.DisableBuiltin("now"))
+	if x.role == asFilter {
 		options = append(options, expr.AsBool())
 	}
-	var err error
-	var located *file.Error
-	switch p.code, err = expr.Compile(source, options...); {
-	case p.problem != nil:
-		return nil, p.problem
-	case errors.As(err, &located):
+	code, err := expr.Compile(x.source, options...)
+	switch located, isLocated := errors.AsType[*file.Error](err); {
+	case patcher.problem != nil:
+		return nil, patcher.problem
+	case isLocated:
 		return nil, fmt.Errorf(`%s, at character %d; an expression can name body and headers, and needs its text in quotes, as in body contains "ERROR"`,
 			located.Message, located.Column+1)
 	case err != nil:
 		return nil, err
 	}
-	return p, nil
-}
-
-// Visit compiles the patterns and paths that the expression holds, so that a bad one is
-// found at the start and none is read for each event.
-func (p *program) Visit(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.IdentifierNode:
-		p.readsHeaders = p.readsHeaders || n.Value == "headers" || n.Value == "$env"
-	case *ast.BinaryNode:
-		if n.Operator != "matches" {
-			return
-		}
-		pattern, isWrittenOut := n.Right.(*ast.StringNode)
-		if !isWrittenOut {
-			p.problem = errors.New("matches needs a pattern in quotes; for text that varies use contains")
-			return
-		}
-		re, err := javaregex.Compile(pattern.Value)
-		if err != nil {
-			p.problem = err
-		}
-		ast.Patch(node, &ast.CallNode{
-			Callee: &ast.IdentifierNode{Value: matchesFunction}, Arguments: []ast.Node{n.Left, &ast.ConstantNode{Value: re}},
-		})
-	case *ast.CallNode:
-		callee, _ := n.Callee.(*ast.IdentifierNode)
-		if callee == nil || callee.Value != "json" || len(n.Arguments) != 2 {
-			return
-		}
-		if text, isWrittenOut := n.Arguments[1].(*ast.StringNode); isWrittenOut {
-			query, err := queryOf(text.Value)
-			if err != nil {
-				p.problem = err
-			}
-			ast.Patch(&n.Arguments[1], &ast.ConstantNode{Value: query})
-		}
+	if patcher.headerUses > patcher.headerShortcuts {
+		m.scope.Headers = map[string]string{}
 	}
+	p := &program{expression: x, code: code, readsHeaders: patcher.headerUses > 0}
+	m.programs, m.setsBody = append(m.programs, p), m.setsBody || x.role == asBody
+	return p, nil
 }
 
 func (p *program) run(machine *vm.VM, s *scope) (any, error) {
