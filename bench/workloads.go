@@ -83,6 +83,7 @@ var workloads = []*workload{
 	{name: "hdfs", serve: serveHDFS, once: true, baseline: "hdfs dfs -put"},
 	{name: "to-kafka", serve: serveToKafka, once: true, baseline: "kcat"},
 	{name: "from-kafka", serve: serveFromKafka, baseline: "kcat"},
+	{name: "elasticsearch", serve: serveOpenSearch, once: true, scale: 0.05},
 }
 
 func (w *workload) template() string { return cmp.Or(w.like, w.name) }
