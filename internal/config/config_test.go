@@ -153,6 +153,8 @@ func TestProblems(t *testing.T) {
 		"a.sources.r.type = exce2":               {"x:1: error…use one of exec"},
 		"a.sources.r.type = spooldr":             {"error…did you mean spooldir?"},
 		"a.sources.r.type = com.acme.SQLSource":  {"error…Java class…docs/recipes.md"},
+		"a.sinks.k = x":                          {"warning…but none of its keys"},
+		"a.sinks.k.config = com.example.Checks":  {"note…has no effect"},
 		"a.sources.r.type = JMS":                 {"error…JMS source is not supported; "},
 		"a.sinks.k.type = hbase2; a.sinks.k.t=1": {"error…HBase sink is not supported"},
 		"a.sinks.k.type =":                       {"error…has no type"},

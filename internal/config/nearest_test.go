@@ -10,3 +10,15 @@ func TestAShortLastWordSuggestsNoKey(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesakeOfAClass(t *testing.T) {
+	types := []string{"exec", "hdfs", "kafka", "spooldir", "sql", "TAILDIR"}
+	for class, want := range map[string]string{
+		"com.example.KafkaSource": "kafka", "com.example.SpoolDirectoryHourlySource": "spooldir", "com.example.JDBCSource": "sql",
+		"com.example.MySQLSource": "sql", "com.example.TaildirSource": "TAILDIR",
+		"com.example.NoSQLSource": "", "com.example.ExecutionPlanSource": "", "com.kafka.Source": "",
+	} {
+		equal(t, namesakeOf(sources, class, types), want)
+	}
+	equal(t, namesakeOf(interceptors, "com.example.KafkaInterceptor", types), "")
+}

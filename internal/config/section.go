@@ -247,6 +247,8 @@ func (s *section) warnOfUnknown(l *line) {
 	}
 	owner := strings.TrimSpace(s.typeName + " " + s.kind.singular())
 	switch likely := nearestKey(key, known); {
+	case key == "":
+		s.warnf(l, "is not used, because it names the %s but none of its keys; add the key, as in %s<key>", owner, s.prefix)
 	case s.kind == sources && s.line("selector.type") == nil && hasPrefixFold(key, "selector.") && likely != "selector.type":
 		s.warnf(l, "is not used, because without selector.type every channel gets every event; to route by a header add %sselector.type = multiplexing", s.prefix)
 	case likely != "":

@@ -60,13 +60,37 @@ func explainUnknownType[T any](of kind, name string, specs component.Specs[T]) s
 	if _, found := specs.Find(name + "$Builder"); found {
 		likely = name + "$Builder"
 	}
-	switch {
+	isClass := strings.ContainsAny(name, ".$")
+	switch namesake := namesakeOf(of, name, specs.Types()); {
+	case likely != "" && isClass:
+		return fmt.Sprintf("there is no %s type %q, and Java classes cannot be loaded; did you mean %s?", of.singular(), name, likely)
 	case likely != "":
 		return fmt.Sprintf("there is no %s type %q; did you mean %s?", of.singular(), name, likely)
-	case strings.ContainsAny(name, ".$"):
+	case isClass && namesake != "":
+		return fmt.Sprintf("%s is a Java class that is not built in, and Java classes cannot be loaded; by its name the %s %s "+
+			"may replace it, with the keys in docs/reference", name, namesake, of.singular())
+	case isClass:
 		return fmt.Sprintf("%s is a Java class that is not built in, and Java classes cannot be loaded; "+
 			"docs/recipes.md shows built-in replacements, and how to add your own %s in Go", name, of.singular())
 	default:
 		return fmt.Sprintf("there is no %s type %q; use one of %s", of.singular(), name, strings.Join(specs.Types(), ", "))
 	}
+}
+
+// namesakeOf returns the type that a custom source's or sink's class is named after, or "".
+// The names of interceptors say too little about what they do.
+func namesakeOf(of kind, class string, types []string) (namesake string) {
+	if of != sources && of != sinks {
+		return ""
+	}
+	name := strings.TrimSuffix(strings.ToLower(class[strings.LastIndexByte(class, '.')+1:]), of.singular())
+	name = strings.NewReplacer("jdbc", "sql", "dirtail", "taildir").Replace(name)
+	for _, candidate := range types {
+		// A short type, such as seq or exec, may be part of any word.
+		lower := strings.ToLower(candidate)
+		if len(candidate) > len(namesake) && (strings.HasSuffix(name, lower) && !strings.HasSuffix(name, "nosql") || len(lower) > len("exec") && strings.Contains(name, lower)) {
+			namesake = candidate
+		}
+	}
+	return namesake
 }
