@@ -18,6 +18,7 @@ type Conf struct {
 	// Dirs are the folders that were searched, and Files the site files that were found.
 	Dirs, Files []string
 
+	site    string
 	values  map[string]string
 	final   map[string]bool
 	process component.Process
@@ -26,8 +27,28 @@ type Conf struct {
 // Load reads each site file from the first folder that has it: the one given with
 // --conf or --classpath, then $HADOOP_CONF_DIR, then that of $HADOOP_HOME. A file may be absent.
 func Load(process component.Process) (*Conf, error) {
-	c := &Conf{Dirs: searchPath(process), values: map[string]string{}, final: map[string]bool{}, process: process}
-	for _, name := range []string{"core-site.xml", "hdfs-site.xml"} {
+	return load(process, searchPath(process, nil), "hdfs-site.xml")
+}
+
+// LoadFor is Load for a system on top of Hadoop, such as "hbase". It reads hbase-site.xml in
+// place of hdfs-site.xml, and looks in $HBASE_CONF_DIR and $HBASE_HOME before Hadoop's folders.
+func LoadFor(process component.Process, system string) (*Conf, error) {
+	var dirs []string
+	if dir := os.Getenv(strings.ToUpper(system) + "_CONF_DIR"); dir != "" {
+		dirs = append(dirs, dir)
+	}
+	if home := os.Getenv(strings.ToUpper(system) + "_HOME"); home != "" {
+		dirs = append(dirs, filepath.Join(home, "conf"))
+	}
+	if dirs == nil {
+		dirs = []string{"/etc/" + system + "/conf"}
+	}
+	return load(process, searchPath(process, dirs), system+"-site.xml")
+}
+
+func load(process component.Process, dirs []string, site string) (*Conf, error) {
+	c := &Conf{Dirs: dirs, site: site, values: map[string]string{}, final: map[string]bool{}, process: process}
+	for _, name := range []string{"core-site.xml", site} {
 		for _, dir := range c.Dirs {
 			path := filepath.Join(dir, name)
 			if _, err := os.Stat(path); os.IsNotExist(err) {
@@ -43,7 +64,7 @@ func Load(process component.Process) (*Conf, error) {
 	return c, nil
 }
 
-func searchPath(process component.Process) []string {
+func searchPath(process component.Process, own []string) []string {
 	var dirs []string
 	if dir := os.Getenv("HADOOP_CONF_DIR"); dir != "" {
 		dirs = append(dirs, dir)
@@ -54,7 +75,7 @@ func searchPath(process component.Process) []string {
 	if dirs == nil {
 		dirs = []string{"/etc/hadoop/conf"} // Where packaged distributions keep them.
 	}
-	dirs = slices.Concat(process.ClassPath, dirs)
+	dirs = slices.Concat(process.ClassPath, own, dirs)
 	if process.ConfDir != "" {
 		dirs = append([]string{process.ConfDir}, dirs...)
 	}
@@ -104,7 +125,7 @@ func (c *Conf) Bool(key string, fallback bool) (bool, error) {
 // Origin says where the properties came from, for the end of a message: "in a and b".
 func (c *Conf) Origin() string {
 	if len(c.Files) == 0 {
-		return "(found no core-site.xml or hdfs-site.xml in " + strings.Join(c.Dirs, ", ") + ")"
+		return "(found no core-site.xml or " + cmp.Or(c.site, "hdfs-site.xml") + " in " + strings.Join(c.Dirs, ", ") + ")"
 	}
 	return "in " + strings.Join(c.Files, " and ")
 }

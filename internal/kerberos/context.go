@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/crypto"
 	"github.com/jcmturner/gokrb5/v8/crypto/etype"
@@ -81,6 +82,21 @@ func (p Protection) String() string {
 	default:
 		return "authentication"
 	}
+}
+
+// Weakest returns the weakest of the named protections, or zero if there is none, and
+// whether it knows all the names.
+func Weakest(names []string) (weakest Protection, ok bool) {
+	known := []Protection{Authentication, Integrity, Privacy}
+	for _, name := range names {
+		i := slices.IndexFunc(known, func(p Protection) bool { return strings.EqualFold(p.String(), name) })
+		if i < 0 {
+			return 0, false
+		} else if weakest == 0 || known[i] < weakest {
+			weakest = known[i]
+		}
+	}
+	return weakest, true
 }
 
 // Wrap signs a message, and under Privacy also encrypts it.

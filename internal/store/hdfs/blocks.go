@@ -28,7 +28,7 @@ type block struct {
 func (f *file) serve(method string, request message) (message, error) {
 	switch method {
 	case "create":
-		return f.createOnNamenode(request.text(3))
+		return f.createOnNamenode(request.Text(3))
 	case "addBlock":
 		return f.addBlock(request)
 	case "complete":
@@ -54,21 +54,21 @@ func (f *file) call(method string, request message) (message, error) {
 func (f *file) createOnNamenode(holder string) (message, error) {
 	const onlyIfAbsent, withReplicas, makeParent = 0x01, 0x80, false
 	answer, err := f.store.call(f.life, "create", about(f.path).
-		with(2, permission(0o666&^f.store.umask)).withText(3, holder).
-		withNumber(4, onlyIfAbsent|withReplicas).withFlag(5, makeParent).
-		withNumber(6, uint64(f.replication)).withNumber(7, uint64(f.blockSize)).
-		with(9, permission(0o666))) // A folder's default ACL takes the place of the umask.
-	if err == nil && answer.child(1) == nil {
+		With(2, permission(0o666&^f.store.umask)).WithText(3, holder).
+		WithNumber(4, onlyIfAbsent|withReplicas).WithFlag(5, makeParent).
+		WithNumber(6, uint64(f.replication)).WithNumber(7, uint64(f.blockSize)).
+		With(9, permission(0o666))) // A folder's default ACL takes the place of the umask.
+	if err == nil && answer.Child(1) == nil {
 		err = errors.New("the namenode is older than Hadoop 2.7")
 	}
-	f.id = fileStatus(answer.child(1)).id()
+	f.id = fileStatus(answer.Child(1)).id()
 	return answer, err
 }
 
 func (f *file) addBlock(request message) (message, error) {
 	choosy := slices.Clone(request)
 	for _, suspect := range f.store.suspects.current(f.store.namenodes.life) {
-		choosy = choosy.with(4, suspect.info)
+		choosy = choosy.With(4, suspect.info)
 	}
 	answer, err := f.call("addBlock", choosy)
 	if thrown(err, "IOException") && len(choosy) > len(request) {
@@ -77,15 +77,15 @@ func (f *file) addBlock(request message) (message, error) {
 	if err != nil {
 		return nil, err
 	}
-	located := answer.child(1)
-	f.block = block{start: f.length, id: located.child(1), holder: request.text(2)}
-	for _, info := range located.children(3) {
-		id := info.child(1)
-		host := id.text(1)
+	located := answer.Child(1)
+	f.block = block{start: f.length, id: located.Child(1), holder: request.Text(2)}
+	for _, info := range located.Children(3) {
+		id := info.Child(1)
+		host := id.Text(1)
 		if f.store.datanodesByName {
-			host = id.text(2)
+			host = id.Text(2)
 		}
-		f.block.pipeline = append(f.block.pipeline, datanode{info, net.JoinHostPort(host, strconv.FormatUint(id.number(4), 10))})
+		f.block.pipeline = append(f.block.pipeline, datanode{info, net.JoinHostPort(host, strconv.FormatUint(id.Number(4), 10))})
 	}
 	if f.block.pipeline == nil {
 		return nil, errors.New("the namenode gave a block with no datanode")
@@ -93,7 +93,7 @@ func (f *file) addBlock(request message) (message, error) {
 	f.warnOfFewReplicas()
 	// A datanode reserves the length that it is told, or else its own block size. Fields
 	// that are appended merge into those before.
-	return answer.with(1, message{}.with(1, message{}.withNumber(4, uint64(f.blockSize)))), nil
+	return answer.With(1, message{}.With(1, message{}.WithNumber(4, uint64(f.blockSize)))), nil
 }
 
 func (f *file) warnOfFewReplicas() {
@@ -113,7 +113,7 @@ func (f *file) warnOfFewReplicas() {
 func (f *file) complete(request message) (answer message, err error) {
 	err = f.store.namenodes.poll(f.life, "the datanodes' report of the last block", func() (bool, error) {
 		answer, err = f.call("complete", request)
-		return answer.flag(1), err
+		return answer.Flag(1), err
 	})
 	return answer, err
 }
@@ -122,5 +122,5 @@ func (f *file) complete(request message) (answer message, err error) {
 // was synced, and its recovery would wait for datanodes that may never return.
 func (f *file) abandonEmptyBlock() {
 	_, _ = f.store.call(f.life, "abandonBlock", // If this fails, Seize has more to do.
-		message{}.with(1, f.block.id).withText(2, f.path).withText(3, f.block.holder).withNumber(4, f.id))
+		message{}.With(1, f.block.id).WithText(2, f.path).WithText(3, f.block.holder).WithNumber(4, f.id))
 }

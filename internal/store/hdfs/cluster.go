@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -117,15 +116,10 @@ func (r *propertyReader) flag(key string) bool {
 }
 
 // protection returns the weakest of a list, or zero if it is empty.
-func (r *propertyReader) protection(key string) (weakest kerberos.Protection) {
-	known := []kerberos.Protection{kerberos.Authentication, kerberos.Integrity, kerberos.Privacy}
-	for _, name := range r.conf.List(key) {
-		i := slices.IndexFunc(known, func(p kerberos.Protection) bool { return strings.EqualFold(p.String(), name) })
-		if i < 0 {
-			r.refuse(key, "use authentication, integrity or privacy")
-		} else if weakest == 0 || known[i] < weakest {
-			weakest = known[i]
-		}
+func (r *propertyReader) protection(key string) kerberos.Protection {
+	weakest, ok := kerberos.Weakest(r.conf.List(key))
+	if !ok {
+		r.refuse(key, "use authentication, integrity or privacy")
 	}
 	return weakest
 }

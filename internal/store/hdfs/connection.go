@@ -86,12 +86,12 @@ func (c *connection) deliverReplies() error {
 		if err != nil {
 			return err
 		}
-		if answer.header.number(2) == fatal {
+		if answer.header.Number(2) == fatal {
 			return exceptionIn(answer.header)
 		}
 		c.mu.Lock()
 		select {
-		case c.waiting[int32(answer.header.number(1))] <- answer:
+		case c.waiting[int32(answer.header.Number(1))] <- answer:
 		default: // The caller has given up.
 		}
 		c.mu.Unlock()
@@ -111,7 +111,7 @@ func (c *connection) exchange(ctx context.Context, id, attempt int32, method str
 		c.mu.Unlock()
 	}()
 
-	framed := frame(c.header(id, attempt), message{}.withText(1, method).withText(2, clientProtocol).withNumber(3, 1), request)
+	framed := frame(c.header(id, attempt), message{}.WithText(1, method).WithText(2, clientProtocol).WithNumber(3, 1), request)
 	for outgoing := c.outgoing; ctx.Err() == nil; {
 		select {
 		case outgoing <- framed:
@@ -128,7 +128,7 @@ func (c *connection) exchange(ctx context.Context, id, attempt int32, method str
 
 func (c *connection) header(id, attempt int32) message {
 	const protocolBuffers, finalPacket = 2, 0
-	return message{}.withNumber(1, protocolBuffers).withNumber(2, finalPacket).withSigned(3, id).with(4, c.clientID).withSigned(5, attempt)
+	return message{}.WithNumber(1, protocolBuffers).WithNumber(2, finalPacket).WithSigned(3, id).With(4, c.clientID).WithSigned(5, attempt)
 }
 
 func (c *connection) send(framed []byte) error {
@@ -137,7 +137,7 @@ func (c *connection) send(framed []byte) error {
 		if err != nil {
 			return err
 		}
-		framed = frame(c.header(saslCall, -1), saslMessage(saslWrap).with(3, token))
+		framed = frame(c.header(saslCall, -1), saslMessage(saslWrap).With(3, token))
 	}
 	_, err := c.socket.Write(framed)
 	return err
@@ -154,7 +154,7 @@ func (c *connection) receive() (reply, error) {
 	if err := exceptionIn(parts[0]); err != nil {
 		return reply{}, err
 	}
-	plain, err := c.security.Unwrap(parts[1].child(3))
+	plain, err := c.security.Unwrap(parts[1].Child(3))
 	if err != nil {
 		return reply{}, err
 	}

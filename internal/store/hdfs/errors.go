@@ -18,11 +18,11 @@ type exception struct {
 
 // exceptionIn returns the refusal that a reply's header holds, if any.
 func exceptionIn(header message) error {
-	if header.number(2) == 0 {
+	if header.Number(2) == 0 {
 		return nil
 	}
-	class := header.text(4)
-	text, _, _ := strings.Cut(header.text(5), "\n\tat ") // Leave out the stack.
+	class := header.Text(4)
+	text, _, _ := strings.Cut(header.Text(5), "\n\tat ") // Leave out the stack.
 	return &exception{class: class[strings.LastIndexAny(class, ".$")+1:], text: strings.Join(strings.Fields(text), " ")}
 }
 

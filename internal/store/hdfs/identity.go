@@ -23,7 +23,7 @@ const (
 	saslWrap
 )
 
-func saslMessage(state uint64) message { return message{}.withNumber(2, state) }
+func saslMessage(state uint64) message { return message{}.WithNumber(2, state) }
 
 // identity is who the store is to a namenode.
 type identity struct {
@@ -66,11 +66,11 @@ func (who *identity) introduce(c *connection) error {
 		}
 		user = cmp.Or(principal, user)
 	}
-	users := message{}.withText(1, user)
+	users := message{}.WithText(1, user)
 	if who.proxyUser != "" {
-		users = message{}.withText(1, who.proxyUser).withText(2, user)
+		users = message{}.WithText(1, who.proxyUser).WithText(2, user)
 	}
-	return c.send(frame(c.header(contextCall, -1), message{}.with(2, users).withText(3, clientProtocol)))
+	return c.send(frame(c.header(contextCall, -1), message{}.With(2, users).WithText(3, clientProtocol)))
 }
 
 // authenticate returns the principal, or "" after falling back to simple authentication.
@@ -79,15 +79,15 @@ func (who *identity) authenticate(c *connection) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	methods := offer.children(4)
-	chosen := slices.IndexFunc(methods, func(method message) bool { return method.text(1) == "KERBEROS" })
+	methods := offer.Children(4)
+	chosen := slices.IndexFunc(methods, func(method message) bool { return method.Text(1) == "KERBEROS" })
 	if chosen < 0 {
-		if who.mayFallBack && offer.number(2) == saslSuccess {
+		if who.mayFallBack && offer.Number(2) == saslSuccess {
 			return "", nil
 		}
 		return "", errors.New("the namenode does not use Kerberos; remove the Kerberos settings, or set ipc.client.fallback-to-simple-auth-allowed")
 	}
-	service, err := who.trusted(c, methods[chosen].text(3), methods[chosen].text(4))
+	service, err := who.trusted(c, methods[chosen].Text(3), methods[chosen].Text(4))
 	if err != nil {
 		return "", err
 	}
@@ -95,16 +95,16 @@ func (who *identity) authenticate(c *connection) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	challenge, err := saslStep(c, saslMessage(saslInitiate).with(3, greeting).with(4, methods[chosen]))
+	challenge, err := saslStep(c, saslMessage(saslInitiate).With(3, greeting).With(4, methods[chosen]))
 	if err != nil {
 		who.account.Forget() // The namenode's key may have changed.
 		return "", err
 	}
-	answer, err := security.Agree(challenge.child(3), who.leastProtection)
+	answer, err := security.Agree(challenge.Child(3), who.leastProtection)
 	if err != nil {
 		return "", fmt.Errorf("agreeing on hadoop.rpc.protection: %w", err)
 	}
-	if _, err := saslStep(c, saslMessage(saslResponse).with(3, answer)); err != nil {
+	if _, err := saslStep(c, saslMessage(saslResponse).With(3, answer)); err != nil {
 		return "", err
 	}
 	if security.Protection > kerberos.Authentication {

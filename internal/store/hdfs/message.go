@@ -4,81 +4,14 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"iter"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/millrace-dev/millrace/internal/wire/protobuf"
 )
 
-// message is an encoded protocol buffer. Field numbers are those of Hadoop's .proto files.
-// An absent or damaged field reads as zero.
-type message []byte
-
-func (m message) withNumber(field protowire.Number, value uint64) message {
-	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), value)
-}
-
-func (m message) withSigned(field protowire.Number, value int32) message {
-	return m.withNumber(field, protowire.EncodeZigZag(int64(value)))
-}
-
-func (m message) withFlag(field protowire.Number, value bool) message {
-	return m.withNumber(field, protowire.EncodeBool(value))
-}
-
-func (m message) with(field protowire.Number, value []byte) message {
-	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), value)
-}
-
-func (m message) withText(field protowire.Number, value string) message {
-	return m.with(field, []byte(value))
-}
-
-// values yields each encoded value of a field.
-func (m message) values(field protowire.Number, wire protowire.Type) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for rest := m; ; {
-			number, kind, length := protowire.ConsumeField(rest)
-			if length < 0 {
-				return
-			}
-			_, _, tagLength := protowire.ConsumeTag(rest)
-			if number == field && kind == wire && !yield(rest[tagLength:length:length]) {
-				return
-			}
-			rest = rest[length:]
-		}
-	}
-}
-
-func (m message) number(field protowire.Number) uint64 {
-	for encoded := range m.values(field, protowire.VarintType) {
-		value, _ := protowire.ConsumeVarint(encoded)
-		return value
-	}
-	return 0
-}
-
-func (m message) flag(field protowire.Number) bool { return m.number(field) != 0 }
-
-func (m message) children(field protowire.Number) []message {
-	var children []message
-	for encoded := range m.values(field, protowire.BytesType) {
-		child, _ := protowire.ConsumeBytes(encoded)
-		children = append(children, child)
-	}
-	return children
-}
-
-// child returns nil if the field is absent.
-func (m message) child(field protowire.Number) message {
-	for encoded := range m.values(field, protowire.BytesType) {
-		child, _ := protowire.ConsumeBytes(encoded)
-		return child
-	}
-	return nil
-}
-
-func (m message) text(field protowire.Number) string { return string(m.child(field)) }
+// A message's field numbers are those of Hadoop's .proto files.
+type message = protobuf.Message
 
 // maxFrame is Hadoop's default for ipc.maximum.response.length.
 const maxFrame = 128 << 20

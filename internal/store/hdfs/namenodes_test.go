@@ -48,7 +48,7 @@ func fakeNamenode(t *testing.T, accept func(header message) bool) string {
 			if err != nil || !accept(parts[0]) {
 				return
 			}
-			_, _ = conn.Write(frame(message{}.withNumber(1, uint64(protowire.DecodeZigZag(parts[0].number(3)))), nil))
+			_, _ = conn.Write(frame(message{}.WithNumber(1, uint64(protowire.DecodeZigZag(parts[0].Number(3)))), nil))
 		}
 	})
 }
@@ -72,7 +72,7 @@ func TestLostAnswerIsAskedForUnderTheSameID(t *testing.T) {
 		t.Fatal(err)
 	}
 	first, second := <-headers, <-headers
-	if first.number(3) != second.number(3) || first.text(4) != second.text(4) || first.number(5) == second.number(5) {
+	if first.Number(3) != second.Number(3) || first.Text(4) != second.Text(4) || first.Number(5) == second.Number(5) {
 		t.Errorf("the headers are %x and %x", first, second)
 	}
 }
@@ -119,7 +119,7 @@ func TestHungDatanodeIsSuspectedAndALiveOneIsNot(t *testing.T) {
 }
 
 func FuzzFrame(f *testing.F) {
-	f.Add(frame(message{}.withNumber(2, 1).withText(4, "a.B").withText(5, "c\n\tat d"), about("/")))
+	f.Add(frame(message{}.WithNumber(2, 1).WithText(4, "a.B").WithText(5, "c\n\tat d"), about("/")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if len(data) < 4 || data[0] != 0 || data[1] != 0 {
 			return // only slow, since the length is believed
@@ -129,7 +129,7 @@ func FuzzFrame(f *testing.F) {
 			return
 		}
 		_ = exceptionIn(parts[0])
-		if all := parts[1].children(1); len(all) > 0 && !bytes.Equal(all[0], parts[1].child(1)) {
+		if all := parts[1].Children(1); len(all) > 0 && !bytes.Equal(all[0], parts[1].Child(1)) {
 			t.Errorf("%x reads in two ways", parts[1])
 		}
 	})

@@ -24,12 +24,12 @@ type relay struct {
 
 func (r *relay) Write(framed []byte) (int, error) {
 	parts, _ := readFrame(bytes.NewReader(framed))
-	if method := parts[1].text(1); method != "" { // The rest is the library's greeting.
+	if method := parts[1].Text(1); method != "" { // The rest is the library's greeting.
 		const success = 0
 		var body message
 		body, r.failure = r.serve(method, parts[2])
-		id := protowire.DecodeZigZag(parts[0].number(3))
-		r.answer.Reset(frame(message{}.withNumber(1, uint64(id)).withNumber(2, success), body))
+		id := protowire.DecodeZigZag(parts[0].Number(3))
+		r.answer.Reset(frame(message{}.WithNumber(1, uint64(id)).WithNumber(2, success), body))
 	}
 	return len(framed), nil
 }
@@ -50,9 +50,9 @@ type serverDefaults struct {
 	fetched time.Time
 }
 
-func (d *serverDefaults) blockSize() int64       { return int64(d.answer.child(1).number(1)) }
-func (d *serverDefaults) replication() int64     { return int64(d.answer.child(1).number(4)) }
-func (d *serverDefaults) encryptsTransfer() bool { return d.answer.child(1).flag(6) }
+func (d *serverDefaults) blockSize() int64       { return int64(d.answer.Child(1).Number(1)) }
+func (d *serverDefaults) replication() int64     { return int64(d.answer.Child(1).Number(4)) }
+func (d *serverDefaults) encryptsTransfer() bool { return d.answer.Child(1).Flag(6) }
 
 func (s *Store) serverDefaults(ctx context.Context) (*serverDefaults, error) {
 	if known := s.defaults.Load(); known != nil && time.Since(known.fetched) < time.Minute {

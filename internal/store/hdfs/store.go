@@ -98,29 +98,29 @@ func (s *Store) call(ctx context.Context, method string, request message) (messa
 	return s.namenodes.call(ctx, prompt, method, request)
 }
 
-func about(path string) message { return message{}.withText(1, path) }
+func about(path string) message { return message{}.WithText(1, path) }
 
-func permission(mode uint64) message { return message{}.withNumber(1, mode) }
+func permission(mode uint64) message { return message{}.WithNumber(1, mode) }
 
 // fileStatus is Hadoop's HdfsFileStatusProto.
 type fileStatus message
 
-func (f fileStatus) isDir() bool          { return message(f).number(1) == 1 }
-func (f fileStatus) length() int64        { return int64(message(f).number(3)) }
-func (f fileStatus) id() uint64           { return message(f).number(13) }
-func (f fileStatus) isErasureCoded() bool { return message(f).child(17) != nil }
+func (f fileStatus) isDir() bool          { return message(f).Number(1) == 1 }
+func (f fileStatus) length() int64        { return int64(message(f).Number(3)) }
+func (f fileStatus) id() uint64           { return message(f).Number(13) }
+func (f fileStatus) isErasureCoded() bool { return message(f).Child(17) != nil }
 
 func (s *Store) status(ctx context.Context, path string) (fileStatus, error) {
 	answer, err := s.call(ctx, "getFileInfo", about(path))
-	if err == nil && answer.child(1) == nil {
+	if err == nil && answer.Child(1) == nil {
 		err = fs.ErrNotExist
 	}
-	return fileStatus(answer.child(1)), err
+	return fileStatus(answer.Child(1)), err
 }
 
 // MkdirAll implements store.Store.
 func (s *Store) MkdirAll(ctx context.Context, dir string) error {
-	_, err := s.call(ctx, "mkdirs", about(dir).with(2, permission(0o777&^s.umask)).withFlag(3, true).with(4, permission(0o777)))
+	_, err := s.call(ctx, "mkdirs", about(dir).With(2, permission(0o777&^s.umask)).WithFlag(3, true).With(4, permission(0o777)))
 	return s.explain("making the folder", dir, err)
 }
 
@@ -137,9 +137,9 @@ func (s *Store) Stat(ctx context.Context, path string) (store.Info, error) {
 		return store.Info{ID: status.id()}, s.explain("looking at", path, err)
 	}
 	// The namenode does not know the length of a block that is being written.
-	answer, err := s.call(ctx, "getBlockLocations", about(path).withNumber(2, 0).withNumber(3, 1))
-	blocks := answer.child(1)
-	return store.Info{ID: status.id(), Empty: blocks != nil && blocks.child(2) == nil && blocks.child(4) == nil}, s.explain("looking at", path, err)
+	answer, err := s.call(ctx, "getBlockLocations", about(path).WithNumber(2, 0).WithNumber(3, 1))
+	blocks := answer.Child(1)
+	return store.Info{ID: status.id(), Empty: blocks != nil && blocks.Child(2) == nil && blocks.Child(4) == nil}, s.explain("looking at", path, err)
 }
 
 // Seize implements store.Store.
@@ -163,7 +163,7 @@ func (s *Store) awaitClosed(ctx context.Context, path string, recoverAt time.Tim
 	return s.namenodes.poll(ctx, "the recovery of its last block, which needs a live datanode that has it,", func() (bool, error) {
 		method, request := "isFileClosed", about(path)
 		if !time.Now().Before(recoverAt) {
-			method, request = "recoverLease", request.withText(2, s.name)
+			method, request = "recoverLease", request.WithText(2, s.name)
 			recoverAt = time.Now().Add(grace)
 			grace *= 2
 		}
@@ -171,17 +171,17 @@ func (s *Store) awaitClosed(ctx context.Context, path string, recoverAt time.Tim
 		if leased(err) {
 			return false, nil
 		}
-		return answer.flag(1), err
+		return answer.Flag(1), err
 	})
 }
 
 // Truncate implements store.Store.
 func (s *Store) Truncate(ctx context.Context, path string, size int64) error {
-	answer, err := s.call(ctx, "truncate", about(path).withNumber(2, uint64(size)).withText(3, s.name))
+	answer, err := s.call(ctx, "truncate", about(path).WithNumber(2, uint64(size)).WithText(3, s.name))
 	if thrown(err, "RpcNoSuchMethodException") {
 		err = errors.New("this needs Hadoop 2.7 or later")
 	}
-	if err == nil && !answer.flag(1) {
+	if err == nil && !answer.Flag(1) {
 		err = s.awaitClosed(ctx, path, time.Now().Add(2*recoveryGrace))
 	}
 	return s.explain("truncating", path, err)
@@ -190,7 +190,7 @@ func (s *Store) Truncate(ctx context.Context, path string, size int64) error {
 // Rename implements store.Store.
 func (s *Store) Rename(ctx context.Context, from, to string) error {
 	const overwrite = false
-	_, err := s.call(ctx, "rename2", about(from).withText(2, to).withFlag(3, overwrite))
+	_, err := s.call(ctx, "rename2", about(from).WithText(2, to).WithFlag(3, overwrite))
 	return s.explain("renaming", from+" to "+to, err)
 }
 
@@ -202,7 +202,7 @@ func (s *Store) Remove(ctx context.Context, path string) error {
 		err = errors.New("it is a folder")
 	}
 	if err == nil {
-		_, err = s.call(ctx, "delete", about(path).withFlag(2, recursive))
+		_, err = s.call(ctx, "delete", about(path).WithFlag(2, recursive))
 	}
 	return s.explain("removing", path, err)
 }
