@@ -115,7 +115,7 @@ func (e entry) String() string {
 
 func entries(w *workload, contenders []*contender) (all []entry) {
 	for _, c := range contenders {
-		if c.configs.Lookup(w.template()) == nil {
+		if c.configs.Lookup(w.template()) == nil || c == baseline && w.baseline == "" {
 			continue
 		}
 		all = append(all, entry{c, false})

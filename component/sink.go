@@ -101,6 +101,13 @@ type Scheduler interface {
 	Due() time.Time
 }
 
+// Spreader is a Sink whose commit costs more the more places it has written to. The agent
+// gives it larger commits.
+type Spreader interface {
+	// Spread returns how many places the next commit may have to sync. It must be cheap.
+	Spread() int
+}
+
 // Recoverer is a Sink whose unfinished work can be undone, which is what makes
 // delivery exactly once.
 type Recoverer interface {

@@ -10,7 +10,15 @@ import (
 	"github.com/millrace-dev/millrace/internal/eventlog"
 )
 
-const dropWarningInterval = time.Minute
+const (
+	dropWarningInterval = time.Minute
+	// A source that reads a backlog outruns any sink, and would fill the whole capacity with
+	// what is safe where it lies. So once readAhead bytes wait, each of its large batches
+	// gives the sink sinkPatience to take one. A sink that is slower gets the full capacity.
+	readAhead    = 4 << 20
+	largeBatch   = 64 << 10
+	sinkPatience = 20 * time.Millisecond
+)
 
 // Share is one channel's part of a batch.
 type Share struct {
@@ -131,13 +139,17 @@ func (p *putter) waitAt(ctx context.Context, c *Channel) {
 		}
 		return
 	}
-	var spill <-chan time.Time
-	if log := c.options.Spec.Log; log != nil && p.waited < log.SpillAfter {
-		spill = time.After(log.SpillAfter - p.waited)
+	patience := sinkPatience
+	if log := c.options.Spec.Log; log != nil {
+		patience = log.SpillAfter
+	}
+	var timeout <-chan time.Time
+	if p.waited < patience {
+		timeout = time.After(patience - p.waited)
 	}
 	select {
 	case <-c.room:
-	case <-spill:
+	case <-timeout:
 	case <-ctx.Done():
 	}
 }
@@ -230,7 +242,7 @@ func (c *Channel) place(b *event.Batch, waited time.Duration) (toLog, fits bool)
 		c.queue.Events()+events <= c.limits.Capacity && c.queue.Footprint()+int64(b.Footprint()) <= c.limits.ByteCapacity
 	spec := c.options.Spec.Log
 	if spec == nil {
-		return false, fitsMemory
+		return false, fitsMemory && (waited >= sinkPatience || !c.isFarAhead(b))
 	}
 	state := c.log.State()
 	waiting := c.taken.Lacks(0, state.Synced)
@@ -239,6 +251,10 @@ func (c *Channel) place(b *event.Batch, waited time.Duration) (toLog, fits bool)
 		return false, fitsMemory
 	}
 	return true, !state.Busy && (waiting == 0 || waiting+events <= spec.Capacity)
+}
+
+func (c *Channel) isFarAhead(b *event.Batch) bool {
+	return c.queue.Footprint() >= readAhead && len(b.Slab()) >= largeBatch && len(c.leases) > 0 && c.rereadable(b)
 }
 
 func (c *Channel) store(b *event.Batch, toLog bool) {

@@ -17,6 +17,8 @@ const (
 	// commitWeight is the size of a lease that forces a commit. A sink holds two at most:
 	// one that it is writing, and one that is being committed.
 	commitWeight = 12 << 20
+	// A Spreader's lease has weightPerPlace for each place, up to spreadWeight.
+	weightPerPlace, spreadWeight = 32 << 10, 32 << 20
 	// A sink that can undo its work commits seldom, since a crash then repeats nothing.
 	recovererInterval = time.Second
 	commitInterval    = 100 * time.Millisecond
@@ -148,7 +150,14 @@ func (r *sinkRunner) mayTake() bool {
 }
 
 func (r *sinkRunner) leaseIsFull() bool {
-	return r.lease.Events > 0 && (r.probation || r.lease.Weight+r.dead.Unsynced() >= commitWeight)
+	return r.lease.Events > 0 && (r.probation || r.lease.Weight+r.dead.Unsynced() >= r.weightLimit())
+}
+
+func (r *sinkRunner) weightLimit() int64 {
+	if spreader, ok := r.sink.(component.Spreader); ok {
+		return min(max(int64(spreader.Spread())*weightPerPlace, commitWeight), spreadWeight)
+	}
+	return commitWeight
 }
 
 // writeNext gives the sink a batch. If there is none, it has the sink pass on what it has.

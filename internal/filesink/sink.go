@@ -54,6 +54,7 @@ var _ interface {
 	component.Flusher
 	component.Resetter
 	component.Scheduler
+	component.Spreader
 	component.Recoverer
 	component.FileReporter
 } = (*Sink)(nil)
@@ -115,6 +116,9 @@ func (s *Sink) Write(ctx context.Context, b *event.Batch) error {
 
 // Due returns a time at or before which the next file reaches a time limit.
 func (s *Sink) Due() time.Time { return s.due }
+
+// Spread returns how many files take events.
+func (s *Sink) Spread() int { return s.current.Len() }
 
 // Reset lets go of all files, and leaves them to Recover.
 func (s *Sink) Reset() {
