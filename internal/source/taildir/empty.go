@@ -32,7 +32,7 @@ func (s *source) addCopiesOfEmptyFiles() {
 			}
 		}
 		for _, other := range rotations[f.home()] {
-			if other.Modified.UnixNano() > f.emptyAt && !other.Modified.After(now.Modified) && s.owner(other.Info) == nil && !isStartOf(other, f.home()) {
+			if other.Modified.UnixNano() > f.emptyAt && !other.Modified.After(now.Modified) && s.owner(other) == nil && !isStartOf(other, f.home()) {
 				s.addMissed(f, other)
 			}
 		}

@@ -69,9 +69,10 @@ func rotationsOf(path string) []sighting {
 }
 
 // owner returns the stream that a file has, or nil.
-func (s *source) owner(info logfile.Info) *file {
-	for _, f := range s.byInode[info.Inode] {
-		if f.state == missing || f.info.Device == info.Device {
+func (s *source) owner(seen sighting) *file {
+	for _, f := range s.byInode[seen.Inode] {
+		// The content must fit too, since a new copy often gets the inode of a deleted one.
+		if (f.state == missing || f.info.Device == seen.Device) && (f.couldBe(seen) || seen.hasMoved()) {
 			return f
 		}
 	}
@@ -114,19 +115,18 @@ func (s *source) restartAt(f *file, start int64) {
 func (s *source) moveToCopy(f *file, files []sighting) bool {
 	var found *sighting
 	for i, other := range files {
-		owner := s.owner(other.Info)
+		owner := s.owner(other)
 		if f.head.Length == 0 || owner != nil && (owner == f || !owner.fresh) || found != nil && found.Modified.After(other.Modified) {
 			continue
 		}
-		// The copy is shorter than what was read if lines came between copy and truncation.
-		if isRotationOf(other.path, f.home()) && matches(other.path, f.head) && (other.Size < f.tail.End() || matches(other.path, f.tail)) {
+		if isRotationOf(other.path, f.home()) && f.couldBe(other) {
 			found = &files[i]
 		}
 	}
 	if found == nil {
 		return false
 	}
-	if owner := s.owner(found.Info); owner != nil {
+	if owner := s.owner(*found); owner != nil {
 		s.discard(owner)
 	}
 	s.detach(f)
@@ -144,6 +144,18 @@ func (s *source) moveToCopy(f *file, files []sighting) bool {
 		s.refresh(f)
 	}
 	return true
+}
+
+// couldBe compares contents. A copy is shorter than what was read if lines came between
+// copy and truncation.
+func (f *file) couldBe(seen sighting) bool {
+	return f.head.Length == 0 || matches(seen.path, f.head) && (seen.Size < f.tail.End() || matches(seen.path, f.tail))
+}
+
+// hasMoved reports whether what was read from the path may have been another file's.
+func (seen sighting) hasMoved() bool {
+	now, err := logfile.Stat(seen.path)
+	return err != nil || !now.SameFile(seen.Info)
 }
 
 // discard removes at once a stream of which nothing was read.
@@ -188,7 +200,7 @@ func (s *source) addGenerations(f *file, now sighting, files []sighting) {
 	f.latest = false
 	for _, other := range files {
 		if other.Modified.After(now.Modified) && shape(other.path) == shape(now.path) && isRotationOf(other.path, first) &&
-			s.owner(other.Info) == nil && s.groupOf(other.path) == nil {
+			s.owner(other) == nil && s.groupOf(other.path) == nil {
 			s.addMissed(f, other)
 		}
 	}
