@@ -22,7 +22,12 @@ func (k *sink) Probe(ctx context.Context) []component.Probe {
 	probes := make([]component.Probe, len(k.cluster.hosts))
 	var all sync.WaitGroup
 	for i, h := range k.cluster.hosts {
-		all.Go(func() { probes[i] = component.Probe{Goal: "reach the server at " + h.url.String(), Err: h.greet(ctx)} })
+		all.Go(func() {
+			probes[i] = component.Probe{Goal: "reach the server at " + h.url.String(), Err: h.greet(ctx)}
+			// A gateway, or a server without its front page, may still take documents.
+			refused, ok := errors.AsType[*statusError](probes[i].Err)
+			probes[i].Tolerable = ok && refused.status == http.StatusMethodNotAllowed
+		})
 	}
 	all.Wait()
 	return probes

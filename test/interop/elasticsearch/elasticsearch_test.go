@@ -87,14 +87,6 @@ func TestElasticsearch(t *testing.T) {
 	n := &node{server, []string{"hostNames = https://" + server.Address, trust, "username = writer", "password = pass-word"}}
 	n.test(t)
 
-	t.Run("an API key", func(t *testing.T) {
-		made := rig.Must(n.Do(http.MethodPost, "/_security/api_key", `{"name":"agent"}`))(t)
-		f := n.newFlow(t, "keyed", "username =", "password =", "apiKey = "+gjson.GetBytes(made, "encoded").Str)
-		f.add(10)
-		f.once()
-		f.verify(message)
-	})
-
 	for setting, cure := range map[string]string{
 		"password = mistaken":                  "check username and password",
 		"truststore =":                         "to the truststore",

@@ -73,7 +73,7 @@ func NewOpenSearch(options SearchOptions) (*Search, error) {
 }
 
 // NewElasticsearch installs the distribution that Elastic publishes on Maven Central for
-// testing, which has security and no other feature beyond the core. Restart starts it.
+// testing, which has users and TLS, but no front page, API keys or data streams. Restart starts it.
 func NewElasticsearch(options SearchOptions) (*Search, error) {
 	unpacked, err := Cached("maven", []string{"elasticsearch", ElasticsearchVersion}, func(dir string) error {
 		_, err := Output(exec.Command("mvn", "-B", "-q", "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:unpack",
