@@ -50,7 +50,8 @@ func ReadClientIf(s *component.Settings, enabled bool) *Client {
 // ForHost returns the configuration for a connection to a host name or an address.
 type ForHost func(host string) *tls.Config
 
-// Load reads the files. For a nil Client it returns nil.
+// Load reads the files, as does a handshake after they have changed. For a nil Client it
+// returns nil.
 func (c *Client) Load() (ForHost, error) {
 	if c == nil {
 		return nil, nil
@@ -59,11 +60,21 @@ func (c *Client) Load() (ForHost, error) {
 	if err != nil {
 		return nil, err
 	}
-	if base.Certificates, err = c.Keystore.Identities(); err != nil {
+	identities, err := renewing(c.Keystore.Identities, c.Keystore)
+	if err != nil {
 		return nil, err
 	}
+	base.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		for _, identity := range identities() {
+			if request.SupportsCertificate(&identity) == nil {
+				return &identity, nil
+			}
+		}
+		return new(tls.Certificate), nil // Showing none leaves the verdict to the server.
+	}
+	var roots func() *x509.CertPool
 	if !c.TrustAll {
-		if base.RootCAs, err = c.Truststore.Roots(); err != nil {
+		if roots, err = renewing(c.Truststore.Roots, c.Truststore); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +85,7 @@ func (c *Client) Load() (ForHost, error) {
 		config.ServerName, config.InsecureSkipVerify = host, true
 		if !c.TrustAll {
 			config.VerifyConnection = func(state tls.ConnectionState) error {
-				return c.verify(state.PeerCertificates, base.RootCAs, host)
+				return c.verify(state.PeerCertificates, roots(), host)
 			}
 		}
 		return config

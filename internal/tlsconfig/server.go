@@ -50,11 +50,20 @@ func ReadServer(s *component.Settings) *Server {
 	return server
 }
 
-// Load reads the files. For a nil Server it returns nil.
+// Load reads the files, as does a handshake after they have changed. For a nil Server it
+// returns nil.
 func (s *Server) Load() (*tls.Config, error) {
 	if s == nil {
 		return nil, nil
 	}
+	current, err := renewing(s.read, s.Keystore, s.Truststore)
+	if err != nil {
+		return nil, err
+	}
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return current(), nil }}, nil
+}
+
+func (s *Server) read() (*tls.Config, error) {
 	config, err := s.Policy.Config()
 	if err != nil {
 		return nil, err

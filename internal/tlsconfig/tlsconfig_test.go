@@ -74,7 +74,10 @@ func settings(lines []string) *component.Settings {
 
 // handshake returns the errors of both sides.
 func handshake(t *testing.T, host string, serverLines, clientLines []string) error {
-	serverConfig, forHost := must(ReadServer(settings(serverLines)).Load()), must(ReadClient(settings(clientLines)).Load())
+	return meet(t, must(ReadServer(settings(serverLines)).Load()), must(ReadClient(settings(clientLines)).Load())(host))
+}
+
+func meet(t *testing.T, serverConfig, clientConfig *tls.Config) error {
 	listener := must(tls.Listen("tcp", "127.0.0.1:0", serverConfig))
 	defer listener.Close()
 	served := make(chan error)
@@ -83,7 +86,7 @@ func handshake(t *testing.T, host string, serverLines, clientLines []string) err
 		defer conn.Close()
 		served <- conn.(*tls.Conn).HandshakeContext(t.Context())
 	}()
-	conn := tls.Client(must(net.Dial("tcp", listener.Addr().String())), forHost(host))
+	conn := tls.Client(must(net.Dial("tcp", listener.Addr().String())), clientConfig)
 	defer conn.Close()
 	return errors.Join(conn.HandshakeContext(t.Context()), <-served)
 }
@@ -104,6 +107,21 @@ func TestMutualTLSFromEveryFormat(t *testing.T) {
 		expect(t, handshake(t, "collector", listening, []string{"truststore = " + server, "keystore = " + stranger}), "unknown authority")
 		expect(t, handshake(t, "collector", listening, []string{"truststore = " + server}), "didn't provide a certificate")
 	}
+}
+
+func TestRenewedStoresAreUsedWithoutARestart(t *testing.T) {
+	server, sender := selfSigned("collector", time.Hour).save(t, "PEM"), selfSigned("b", time.Hour).save(t, "PEM")
+	listening, sending := []string{"keystore = " + server, "truststore = " + sender, "client-auth = need"}, []string{"truststore = " + server, "keystore = " + sender}
+	serverConfig, clientConfig := must(ReadServer(settings(listening)).Load()), must(ReadClient(settings(sending)).Load())("collector")
+	expect(t, meet(t, serverConfig, clientConfig), "")
+
+	must(0, os.WriteFile(server, []byte("half written"), 0o600))
+	expect(t, meet(t, serverConfig, clientConfig), "")
+
+	must(0, os.Rename(selfSigned("collector", time.Hour).save(t, "JKS"), server))
+	must(0, os.Rename(selfSigned("b", time.Hour).save(t, "JKS"), sender))
+	expect(t, meet(t, serverConfig, must(ReadClient(settings(sending)).Load())("collector")), "")
+	expect(t, meet(t, must(ReadServer(settings(listening)).Load()), clientConfig), "")
 }
 
 func TestServerIsVerified(t *testing.T) {
