@@ -137,5 +137,5 @@ func (st *stores) connect(location string, log *slog.Logger) (filesink.Place, er
 		bucket, err := settings.Connect()
 		return filesink.Place{Bucket: bucket}, err
 	}
-	return filesink.Place{}, fmt.Errorf("this build cannot write to %s", location)
+	return filesink.Place{}, fmt.Errorf("%s is neither HDFS nor S3", location)
 }

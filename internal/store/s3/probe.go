@@ -12,11 +12,7 @@ import (
 // object, but none to delete one, and leaves no version behind.
 func (b *bucket) ProbeUpload(ctx context.Context, path string) error {
 	key := strings.TrimPrefix(path, "/")
-	options := minio.PutObjectOptions{ServerSideEncryption: b.encryption, StorageClass: b.storageClass}
-	if b.acl != "" {
-		options.UserMetadata = map[string]string{"x-amz-acl": b.acl}
-	}
-	upload, err := b.client.NewMultipartUpload(ctx, b.bucket, key, options)
+	upload, err := b.client.NewMultipartUpload(ctx, b.bucket, key, b.putOptions("probe"))
 	if code := minio.ToErrorResponse(err).Code; code != "" {
 		return fmt.Errorf("%s answers %s: %w", b.endpoint.Host, code, err)
 	} else if err != nil {

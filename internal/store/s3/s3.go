@@ -133,7 +133,7 @@ func (b *bucket) checkOwner(ctx context.Context, key, token string) error {
 	return err
 }
 
-func (b *bucket) put(ctx context.Context, key string, content *io.SectionReader, token string, conditional bool) error {
+func (b *bucket) putOptions(token string) minio.PutObjectOptions {
 	// The signed MD5 protects the bytes, in a way that every server knows.
 	options := minio.PutObjectOptions{
 		UserMetadata: map[string]string{tokenName: token}, ServerSideEncryption: b.encryption,
@@ -142,6 +142,11 @@ func (b *bucket) put(ctx context.Context, key string, content *io.SectionReader,
 	if b.acl != "" {
 		options.UserMetadata["x-amz-acl"] = b.acl
 	}
+	return options
+}
+
+func (b *bucket) put(ctx context.Context, key string, content *io.SectionReader, token string, conditional bool) error {
+	options := b.putOptions(token)
 	if content.Size() > b.PartSize {
 		return b.putParts(ctx, key, content, options, conditional)
 	}
