@@ -25,18 +25,11 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T, config client.Config, hosts ...string) *client.Client {
 	t.Helper()
 	config.Hosts = hosts
 	c, err := client.New(config)
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() { c.Close() })
 	return c
 }
@@ -58,7 +51,7 @@ func wantNumbered(t *testing.T, agent *rpctest.Agent, from, to int) {
 func TestEveryProtocolOverTLS(t *testing.T) {
 	pem := rpctest.Certificate(t)
 	roots, err := tlsconfig.Store{Path: pem}.Roots()
-	must(t, err)
+	harness.Must(t, err)
 	secure := []string{"ssl = true", "keystore = " + pem}
 	for protocol, agent := range map[client.Protocol]*rpctest.Agent{
 		client.Avro:          rpctest.Start(t, avro.Spec(), secure...),
@@ -71,7 +64,7 @@ func TestEveryProtocolOverTLS(t *testing.T) {
 		if err := open(t, client.Config{Protocol: protocol, TLS: &tls.Config{}}, agent.Address).Send(t.Context(), e); err == nil {
 			t.Errorf("protocol %d: an unknown certificate was trusted", protocol)
 		}
-		must(t, open(t, client.Config{Protocol: protocol, TLS: &tls.Config{RootCAs: roots}}, agent.Address).Send(t.Context(), e))
+		harness.Must(t, open(t, client.Config{Protocol: protocol, TLS: &tls.Config{RootCAs: roots}}, agent.Address).Send(t.Context(), e))
 		if got := agent.Events(); !reflect.DeepEqual(got, []componenttest.Event{want}) {
 			t.Errorf("protocol %d: got %q", protocol, got)
 		}
@@ -108,7 +101,7 @@ func TestSendSaysHowFarItGot(t *testing.T) {
 		t.Fatal(failure)
 	}
 	agent.SetRoom(-1)
-	must(t, c.Send(t.Context(), events[failure.Acknowledged:]...))
+	harness.Must(t, c.Send(t.Context(), events[failure.Acknowledged:]...))
 	if err := c.Send(t.Context(), events[0], client.Event{Body: make([]byte, 17<<20)}); err == nil {
 		t.Error("an event too large for Thrift was accepted")
 	}
@@ -148,7 +141,7 @@ func TestBadConfigs(t *testing.T) {
 func TestBufferOutlastsAnAgentThatIsDownAndWaitsForRoom(t *testing.T) {
 	port := harness.FreePort(t)
 	buffer := open(t, client.Config{}, fmt.Sprint("127.0.0.1:", port)).NewBuffer(client.BufferOptions{MaxBytes: 4096})
-	must(t, buffer.Add(numbered(0, 1)[0]))
+	harness.Must(t, buffer.Add(numbered(0, 1)[0]))
 	harness.Eventually(t, "Flush names the cause", func() bool {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
@@ -156,9 +149,9 @@ func TestBufferOutlastsAnAgentThatIsDownAndWaitsForRoom(t *testing.T) {
 	})
 	agent := rpctest.Start(t, avro.Spec(), fmt.Sprint("port = ", port))
 	for _, e := range numbered(1, 5000) {
-		must(t, buffer.Add(e))
+		harness.Must(t, buffer.Add(e))
 	}
-	must(t, buffer.Close(t.Context()))
+	harness.Must(t, buffer.Close(t.Context()))
 	wantNumbered(t, agent, 0, 5000)
 	if err := buffer.Add(client.Event{}); !errors.Is(err, client.ErrClosed) {
 		t.Error(err)
@@ -178,7 +171,7 @@ func TestBufferDropsOnlyWhenAskedAndCounts(t *testing.T) {
 		}
 	}
 	agent.Sync()
-	must(t, buffer.Close(t.Context()))
+	harness.Must(t, buffer.Close(t.Context()))
 	if wantNumbered(t, agent, 0, kept); kept == 100 || buffer.Dropped() != int64(100-kept) {
 		t.Errorf("kept %d and dropped %d", kept, buffer.Dropped())
 	}
@@ -187,17 +180,17 @@ func TestBufferDropsOnlyWhenAskedAndCounts(t *testing.T) {
 func TestHandler(t *testing.T) {
 	agent := rpctest.Start(t, avro.Spec())
 	buffer := open(t, client.Config{}, agent.Address).NewBuffer(client.BufferOptions{})
-	defer func() { must(t, buffer.Close(t.Context())) }()
+	defer func() { harness.Must(t, buffer.Close(t.Context())) }()
 	handler := client.NewHandler(buffer, client.HandlerOptions{Headers: map[string]string{"app": "shop"}})
 	slogtest.Run(t, func(*testing.T) slog.Handler { return handler }, func(t *testing.T) (record map[string]any) {
-		must(t, buffer.Flush(t.Context()))
+		harness.Must(t, buffer.Flush(t.Context()))
 		events := agent.Events()
 		last := events[len(events)-1]
-		must(t, json.Unmarshal([]byte(last.Body), &record))
+		harness.Must(t, json.Unmarshal([]byte(last.Body), &record))
 		want := map[string]string{"app": "shop", "level": "INFO"}
 		if text, ok := record["time"].(string); ok {
 			at, err := time.Parse(time.RFC3339, text)
-			must(t, err)
+			harness.Must(t, err)
 			want["timestamp"] = strconv.FormatInt(at.UnixMilli(), 10)
 		}
 		if !reflect.DeepEqual(last.Headers, want) || strings.Contains(last.Body, "\n") {
@@ -220,7 +213,7 @@ func TestSendOfManyTinyEventsEnds(t *testing.T) {
 	const count = 150_000
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
-	must(t, open(t, client.Config{}, agent.Address).Send(ctx, slices.Repeat([]client.Event{e}, count)...))
+	harness.Must(t, open(t, client.Config{}, agent.Address).Send(ctx, slices.Repeat([]client.Event{e}, count)...))
 	if got := len(agent.Events()); got != count {
 		t.Fatalf("got %d events, want %d", got, count)
 	}

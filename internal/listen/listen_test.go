@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/component/componenttest"
+	"github.com/millrace-dev/millrace/test/harness"
 )
 
 func open(t *testing.T, limits Limits) (*Server, component.Env) {
@@ -52,15 +53,6 @@ func dial(t *testing.T, address net.Addr, text string) net.Conn {
 	return conn
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain for", what)
-		}
-	}
-}
-
 func expectClosed(t *testing.T, conn net.Conn) {
 	t.Helper()
 	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
@@ -83,9 +75,9 @@ func TestConnectionsPastTheLimitAreTurnedAway(t *testing.T) {
 	first := dial(t, server.Addrs()[0], "")
 	expectClosed(t, dial(t, server.Addrs()[0], ""))
 	first.Close()
-	eventually(t, "the close", func() bool { return env.Counters.ConnectionsClosed.Load() == 1 })
+	harness.Eventually(t, "the connection is closed", func() bool { return env.Counters.ConnectionsClosed.Load() == 1 })
 	dial(t, server.Addrs()[0], "")
-	eventually(t, "a new connection", func() bool { return env.Counters.ConnectionsOpened.Load() == 2 })
+	harness.Eventually(t, "a new connection is open", func() bool { return env.Counters.ConnectionsOpened.Load() == 2 })
 	if refused := env.Counters.Refused.Load(); refused != 1 {
 		t.Error(refused)
 	}
@@ -119,7 +111,7 @@ func TestFullChannelHoldsFewSendersAndAStopReadsThemAll(t *testing.T) {
 	for range senders {
 		dial(t, server.Addrs()[0], strings.Repeat("x", size))
 	}
-	eventually(t, "all connections", func() bool { return server.env.Counters.ConnectionsOpened.Load() == senders && reading.Load() == turns })
+	harness.Eventually(t, "all connections are read", func() bool { return server.env.Counters.ConnectionsOpened.Load() == senders && reading.Load() == turns })
 	time.AfterFunc(10*time.Millisecond, func() { close(room) })
 	stop()
 	if got := received.Load(); got != senders*size {
@@ -175,7 +167,7 @@ func TestEveryDatagramIsPassedOnOrCounted(t *testing.T) {
 			}
 		})
 	})
-	eventually(t, "a full queue", func() bool {
+	harness.Eventually(t, "the queue is full", func() bool {
 		flood()
 		u.mu.Lock()
 		defer u.mu.Unlock()
@@ -183,5 +175,5 @@ func TestEveryDatagramIsPassedOnOrCounted(t *testing.T) {
 	})
 	flood()
 	close(room)
-	eventually(t, "the sum", func() bool { return received.Load()+env.Counters.Dropped.Load() == sent })
+	harness.Eventually(t, "every datagram is counted", func() bool { return received.Load()+env.Counters.Dropped.Load() == sent })
 }

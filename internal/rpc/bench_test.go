@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-dev/millrace/component/componenttest"
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/rpc/receiver"
+	"github.com/millrace-dev/millrace/test/harness"
 )
 
 type discard struct{ componenttest.Collector }
@@ -31,7 +32,7 @@ func BenchmarkHop(b *testing.B) {
 			kind, keys := strings.Fields(c.setup)[0], strings.Fields(c.setup)[1:]
 			source := componenttest.New(b, sources[kind], append(keys, "bind = 127.0.0.1", "port = 0")...).(*receiver.Source)
 			env := component.Env{Log: slog.New(slog.DiscardHandler), Counters: new(component.Counters)}
-			must(b, source.Open(component.SourceEnv{Env: env, Out: new(discard)}))
+			harness.Must(b, source.Open(component.SourceEnv{Env: env, Out: new(discard)}))
 			ctx, cancel := context.WithCancel(b.Context())
 			defer cancel()
 			go func() { _ = source.Run(ctx) }()
@@ -47,9 +48,9 @@ func BenchmarkHop(b *testing.B) {
 			b.ReportAllocs()
 			b.ResetTimer()
 			for sent := 0; sent < b.N; sent += batch.Len() {
-				must(b, sink.Write(ctx, batch))
+				harness.Must(b, sink.Write(ctx, batch))
 			}
-			must(b, sink.commit())
+			harness.Must(b, sink.commit())
 		})
 	}
 }

@@ -38,7 +38,7 @@ func openSink(t testing.TB, kind, address string, lines ...string) *testSink {
 	t.Helper()
 	env, dead := componenttest.Env(t)
 	s := &testSink{Sink: componenttest.New(t, sinks[kind], slices.Concat(rpctest.SinkKeys(address), lines)...), t: t, dead: dead, counters: env.Counters}
-	must(t, s.Open(component.SinkEnv{Env: env, Origin: func(b *event.Batch) (component.Origin, bool) {
+	harness.Must(t, s.Open(component.SinkEnv{Env: env, Origin: func(b *event.Batch) (component.Origin, bool) {
 		return component.Origin{Stream: b.Range.Stream, Settled: s.settled}, !b.Range.IsZero()
 	}}))
 	t.Cleanup(func() { s.Close() })
@@ -119,8 +119,8 @@ func awaitLog(t *testing.T, agent *rpctest.Agent, text string) {
 func dial(t testing.TB, address string) net.Conn {
 	t.Helper()
 	conn, err := net.Dial("tcp", address)
-	must(t, err)
-	must(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
+	harness.Must(t, err)
+	harness.Must(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
 	t.Cleanup(func() { conn.Close() })
 	return conn
 }
@@ -129,7 +129,7 @@ func dial(t testing.TB, address string) net.Conn {
 func fakeReceiver(t *testing.T, serve func(net.Conn)) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	harness.Must(t, err)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -148,16 +148,9 @@ func fakeReceiver(t *testing.T, serve func(net.Conn)) string {
 func exchange(t *testing.T, conn io.ReadWriter, request []byte, answerSize int) []byte {
 	t.Helper()
 	_, err := conn.Write(request)
-	must(t, err)
+	harness.Must(t, err)
 	answer := make([]byte, answerSize)
 	_, err = io.ReadFull(conn, answer)
-	must(t, err)
+	harness.Must(t, err)
 	return answer
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

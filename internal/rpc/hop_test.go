@@ -58,10 +58,10 @@ func TestEventsCrossUnchanged(t *testing.T) {
 			for range 60 {
 				b := randomBatch(random)
 				want = append(want, componenttest.Events(b)...)
-				must(t, sink.Write(t.Context(), b))
+				harness.Must(t, sink.Write(t.Context(), b))
 				b.Release()
 			}
-			must(t, sink.commit())
+			harness.Must(t, sink.commit())
 			sameEvents(t, agent.Events(), want)
 			if calls := agent.Counters.BatchAppends.Load(); calls*17 < int64(len(want)) || sink.counters.ConnectionsOpened.Load() != 1 {
 				t.Errorf("%d events took %d calls on %d connections", len(want), calls, sink.counters.ConnectionsOpened.Load())
@@ -73,7 +73,7 @@ func TestEventsCrossUnchanged(t *testing.T) {
 func TestCallsToMillraceDoNotWaitButTheCommitDoes(t *testing.T) {
 	agent := rpctest.Start(t, sources["avro"])
 	sink := openSink(t, "avro", agent.Address)
-	must(t, sink.deliver(numbered(0, 1)))
+	harness.Must(t, sink.deliver(numbered(0, 1)))
 	agent.HoldSync()
 	b := numbered(1, 20_001)
 	b.SetCommonHeader("file", "a.log")
@@ -86,7 +86,7 @@ func TestCallsToMillraceDoNotWaitButTheCommitDoes(t *testing.T) {
 	default:
 	}
 	agent.Sync()
-	must(t, <-committed)
+	harness.Must(t, <-committed)
 	wantNumbered(t, agent, 0, 20_001)
 	batches := agent.Batches()
 	if calls := agent.Counters.BatchAppendsAccepted.Load(); calls != 201 || len(batches) > 100 {
@@ -124,10 +124,10 @@ func TestFlumeGetsOneCallAtATimeFilledFromSmallBatches(t *testing.T) {
 		return nil
 	}))
 	for n := range 500 {
-		must(t, sink.Write(t.Context(), logged(4*n, 4*n+2))) // Gaps in the log mean nothing to Flume.
+		harness.Must(t, sink.Write(t.Context(), logged(4*n, 4*n+2))) // Gaps in the log mean nothing to Flume.
 	}
 	close(written)
-	must(t, sink.commit())
+	harness.Must(t, sink.commit())
 	if calls := len(sizes); calls > 11 {
 		t.Errorf("1000 events took %d calls", calls)
 	}
@@ -142,7 +142,7 @@ func TestEventsKeepTheirPlaceInTheSendersLog(t *testing.T) {
 	agent := rpctest.Start(t, sources["avro"])
 	sink := openSink(t, "avro", agent.Address, "batch-size = 7")
 	sink.settled = 990
-	must(t, sink.deliver(logged(1000, 1030), logged(1030, 1031), logged(1500, 1520), numbered(0, 5), logged(1100, 1110)))
+	harness.Must(t, sink.deliver(logged(1000, 1030), logged(1030, 1031), logged(1500, 1520), numbered(0, 5), logged(1100, 1110)))
 	bodies := componenttest.Bodies(agent.Events())
 	for _, b := range agent.Batches() {
 		placed := len(bodies[0]) == 4
@@ -173,7 +173,7 @@ func TestAFullChannelSlowsTheSinkAndRepeatsNothing(t *testing.T) {
 			go func() { delivered <- sink.deliver(numbered(0, 10_000), logged(10_000, 10_001)) }()
 			awaitLog(t, agent, "try later")
 			agent.SetRoom(-1)
-			must(t, <-delivered)
+			harness.Must(t, <-delivered)
 			wantNumbered(t, agent, 0, 10_001)
 		})
 	}
@@ -183,7 +183,7 @@ func TestAfterAFailureTheSinkKnowsWhatWasAcknowledged(t *testing.T) {
 	t.Parallel()
 	agent := rpctest.Start(t, sources["thrift"])
 	sink := openSink(t, "thrift", agent.Address, "request-timeout = 1000", "maxRequestBytes = 9000")
-	must(t, sink.deliver(numbered(0, 30)))
+	harness.Must(t, sink.deliver(numbered(0, 30)))
 	b := numbered(30, 600)
 	b.SetBody(100, make([]byte, 9000))
 	agent.SetRoom(250)
@@ -204,10 +204,10 @@ func TestARestartedReceiverCausesNoError(t *testing.T) {
 	port := fmt.Sprint("port = ", harness.FreePort(t))
 	first := rpctest.Start(t, sources["avro"], port)
 	sink := openSink(t, "avro", first.Address)
-	must(t, sink.deliver(numbered(0, 10)))
+	harness.Must(t, sink.deliver(numbered(0, 10)))
 	first.Stop()
 	second := rpctest.Start(t, sources["avro"], port)
-	must(t, sink.deliver(numbered(10, 20)))
+	harness.Must(t, sink.deliver(numbered(10, 20)))
 	sink.Close()
 	wantNumbered(t, second, 10, 20)
 }
@@ -218,14 +218,14 @@ func TestAStoppingReceiverAnswersAllThatItStored(t *testing.T) {
 	sink := openSink(t, "avro", first.Address, "client.type = default_failover", "hosts = h1 spare", "hosts.spare = "+second.Address)
 	sent := 0
 	for ; second.Counters.BatchAppends.Load() == 0; sent += 50 {
-		if must(t, sink.Write(t.Context(), numbered(sent, sent+50))); sent == 5000 {
+		if harness.Must(t, sink.Write(t.Context(), numbered(sent, sent+50))); sent == 5000 {
 			go first.Stop()
 		}
 		if sent%1000 == 0 {
-			must(t, sink.commit())
+			harness.Must(t, sink.commit())
 		}
 	}
-	must(t, sink.commit())
+	harness.Must(t, sink.commit())
 	stored := len(first.Events())
 	wantNumbered(t, first, 0, stored)
 	wantNumbered(t, second, stored, sent)
@@ -237,7 +237,7 @@ func TestLoadBalancingUsesEveryHostThatIsUp(t *testing.T) {
 		sink := openSink(t, "avro", a.Address, "client.type = default_loadbalance", "host-selector = "+selector,
 			"hosts = h1 down b", "hosts.b = "+b.Address, fmt.Sprint("hosts.down = 127.0.0.1:", harness.FreePort(t)))
 		for n := range 100 {
-			must(t, sink.deliver(numbered(n, n+1)))
+			harness.Must(t, sink.deliver(numbered(n, n+1)))
 		}
 		harness.SameLines(t, componenttest.Bodies(append(a.Events(), b.Events()...)), rpctest.Numbered(0, 100))
 		if share, failed := len(a.Events()), sink.counters.ConnectionsFailed.Load(); share < 20 || share > 80 || failed < 1 || failed > 6 {
@@ -253,7 +253,7 @@ func TestConnectionsAreReplacedWhenAsked(t *testing.T) {
 	sink := openSink(t, "avro", agent.Address, "reset-connection-interval = 1")
 	sent := 0
 	harness.Eventually(t, "a second connection opens", func() bool {
-		must(t, sink.deliver(numbered(sent, sent+1)))
+		harness.Must(t, sink.deliver(numbered(sent, sent+1)))
 		sent++
 		return agent.Counters.ConnectionsOpened.Load() > 1
 	})
@@ -291,7 +291,7 @@ func TestEventsThatNoReceiverTakesBecomeDeadLetters(t *testing.T) {
 	for n := range rpc.MaxEventHeaders {
 		b.SetHeader(49, fmt.Sprint(n), nil)
 	}
-	must(t, sink.deliver(b))
+	harness.Must(t, sink.deliver(b))
 	harness.SameLines(t, componenttest.Bodies(agent.Events()), slices.Delete(rpctest.Numbered(0, 49), 3, 4))
 	dead := sink.dead.All()
 	if len(dead) != 2 {

@@ -18,6 +18,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/rpc/rpctest"
 	"github.com/millrace-dev/millrace/internal/wire/avrorpc"
 	"github.com/millrace-dev/millrace/internal/wire/thriftrpc"
+	"github.com/millrace-dev/millrace/test/harness"
 )
 
 // recording is one connection between two parts of Flume 1.11.0.
@@ -55,10 +56,10 @@ func (r recording) failed(call int) bool { return cmp.Or(r.Calls[call].ClientSaw
 
 func readAll[T any](t *testing.T, path string) (values []T) {
 	data, err := os.ReadFile(path)
-	must(t, err)
+	harness.Must(t, err)
 	for decoder := json.NewDecoder(bytes.NewReader(data)); decoder.More(); {
 		var value T
-		must(t, decoder.Decode(&value))
+		harness.Must(t, decoder.Decode(&value))
 		values = append(values, value)
 	}
 	return values
@@ -102,11 +103,11 @@ func TestSourceAnswersRecordedCallsAsFlumeDid(t *testing.T) {
 				stored += call.Events
 			}
 			_, err := conn.Write(unhex(r.turns[2*i].Hex))
-			must(t, err)
+			harness.Must(t, err)
 			if i == 0 {
 				if answers = conn; r.Source.Compression != "" {
 					answers, err = zlib.NewReader(conn)
-					must(t, err)
+					harness.Must(t, err)
 				}
 			}
 			want := unhex(cmp.Or(r.turns[2*i+1].Inflated, r.turns[2*i+1].Hex))
@@ -117,7 +118,7 @@ func TestSourceAnswersRecordedCallsAsFlumeDid(t *testing.T) {
 		}
 		for _, last := range r.turns[2*len(r.Calls):] {
 			_, err := conn.Write(unhex(last.Hex))
-			must(t, err)
+			harness.Must(t, err)
 		}
 		conn.Close()
 		agent.Stop()
@@ -185,7 +186,7 @@ func TestThriftCallsAreFlumesByteForByte(t *testing.T) {
 		service, client := thriftrpc.NewService(encoding, rpc.MaxRequest), encoding.NewClient()
 		for _, recorded := range [][]byte{unhex(turns[0].Hex), unhex(turns[2].Hex)} {
 			call, _, err := readCall(bytes.NewReader(recorded), service)
-			must(t, err)
+			harness.Must(t, err)
 			b := componenttest.Batch()
 			for i, e := range call.Events {
 				b.Add(e.Body)

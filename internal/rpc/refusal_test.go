@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/source/scribe"
 	"github.com/millrace-dev/millrace/internal/tlsconfig"
 	"github.com/millrace-dev/millrace/internal/wire/avrorpc"
+	"github.com/millrace-dev/millrace/test/harness"
 )
 
 func TestSettingsThatDoNotMatchAreNamed(t *testing.T) {
@@ -64,7 +65,7 @@ func TestSourceTakesDeflateBeneathTLS(t *testing.T) {
 	keys := []string{"ssl = true", "compression-type = deflate", "keystore = " + pem, "truststore = " + pem}
 	agent := rpctest.Start(t, sources["avro"], keys...)
 	forHost, err := (&tlsconfig.Client{Truststore: tlsconfig.Store{Path: pem}}).Load()
-	must(t, err)
+	harness.Must(t, err)
 	exchange(t, tls.Client(zlibconn.New(dial(t, agent.Address), 6), forHost("127.0.0.1")), avroCall(avrorpc.NewClient(), 0, 50), 8)
 	wantNumbered(t, agent, 0, 50)
 }
@@ -76,8 +77,8 @@ func TestAnAnnouncedLengthAllocatesNothing(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		conn := dial(t, agent.Address)
 		_, err := io.WriteString(conn, start+"only a little of the 96 MiB")
-		must(t, err)
-		must(t, openSink(t, kind, agent.Address).deliver(numbered(0, 3)))
+		harness.Must(t, err)
+		harness.Must(t, openSink(t, kind, agent.Address).deliver(numbered(0, 3)))
 		conn.Close()
 		awaitLog(t, agent, "in the middle of a call")
 		runtime.ReadMemStats(&after)
@@ -95,10 +96,10 @@ func TestTheLimitHoldsAfterInflating(t *testing.T) {
 	w := zlib.NewWriter(&packed)
 	_, _ = io.WriteString(w, "\x00\x00\x00\x01\x00\x0f\x00\x00")
 	_, _ = w.Write(make([]byte, 4<<20))
-	must(t, w.Flush())
+	harness.Must(t, w.Flush())
 	conn := dial(t, agent.Address)
 	_, err := conn.Write(packed.Bytes())
-	must(t, err)
+	harness.Must(t, err)
 	answer, _ := io.ReadAll(conn)
 	if !bytes.Contains(answer, []byte("limit of 1000000 bytes")) {
 		t.Errorf("the answer is %q", answer)
@@ -112,14 +113,14 @@ func TestCallsBeforeABrokenOneAreStoredAndAnswered(t *testing.T) {
 	broken[len(broken)-3] = 0x7e // the last body's length
 	conn := dial(t, agent.Address)
 	_, err := conn.Write(slices.Concat(good, broken, avroCall(client, 10, 15)))
-	must(t, err)
+	harness.Must(t, err)
 	answers, err := io.ReadAll(conn)
-	must(t, err)
+	harness.Must(t, err)
 	size, first, err := client.NextReply(answers)
-	must(t, err)
-	must(t, first.Err)
+	harness.Must(t, err)
+	harness.Must(t, first.Err)
 	_, second, err := client.NextReply(answers[size:])
-	must(t, err)
+	harness.Must(t, err)
 	wantError(t, second.Err, "ends too early")
 	wantNumbered(t, agent, 0, 5)
 }

@@ -169,16 +169,16 @@ func TestTiersCollectorKnowsARepeatAfterItsOwnCrash(t *testing.T) {
 	tiersCall(t, edge, feed.next(5000))
 	edge.Kill()
 	backup := t.TempDir()
-	tiersMust(t, os.RemoveAll(edge.home.Path("state/control"))) // a socket cannot be copied
-	tiersMust(t, os.CopyFS(backup, os.DirFS(edge.home.Dir)))
+	harness.Must(t, os.RemoveAll(edge.home.Path("state/control"))) // a socket cannot be copied
+	harness.Must(t, os.CopyFS(backup, os.DirFS(edge.home.Dir)))
 
 	collector.start()
 	edge.start()
 	feed.await(t, collector)
 	edge.Kill()
 	collector.crash()
-	tiersMust(t, os.RemoveAll(edge.home.Dir))
-	tiersMust(t, os.CopyFS(edge.home.Dir, os.DirFS(backup)))
+	harness.Must(t, os.RemoveAll(edge.home.Dir))
+	harness.Must(t, os.CopyFS(edge.home.Dir, os.DirFS(backup)))
 	tiersCall(t, edge.start(), feed.next(10))
 	feed.await(t, collector)
 	tiersStop(edge, collector)
@@ -188,20 +188,13 @@ func TestTiersCollectorKnowsARepeatAfterItsOwnCrash(t *testing.T) {
 func tiersCall(t *testing.T, agent *tiersAgent, lines []string) {
 	t.Helper()
 	c, err := client.New(client.Config{Hosts: []string{fmt.Sprint("127.0.0.1:", agent.port)}, Timeout: harness.Patience})
-	tiersMust(t, err)
+	harness.Must(t, err)
 	defer c.Close()
 	events := make([]client.Event, len(lines))
 	for i, line := range lines {
 		events[i].Body = []byte(line)
 	}
-	tiersMust(t, c.Send(t.Context(), events...))
-}
-
-func tiersMust(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	harness.Must(t, c.Send(t.Context(), events...))
 }
 
 // The primary is stopped in good order while lines flow, so nothing may be repeated,

@@ -33,7 +33,7 @@ func (h *Home) Path(name ...string) string {
 // Mkdir makes a folder and returns its path.
 func (h *Home) Mkdir(name string) string {
 	h.t.Helper()
-	must(h.t, os.MkdirAll(h.Path(name), 0o755))
+	Must(h.t, os.MkdirAll(h.Path(name), 0o755))
 	return h.Path(name)
 }
 
@@ -42,11 +42,11 @@ func (h *Home) Write(name, text string) string {
 	h.t.Helper()
 	h.Mkdir(filepath.Dir(name))
 	draft, err := os.CreateTemp(h.Dir, ".draft")
-	must(h.t, err)
+	Must(h.t, err)
 	_, err = draft.WriteString(text)
-	must(h.t, err)
-	must(h.t, draft.Close())
-	must(h.t, os.Rename(draft.Name(), h.Path(name)))
+	Must(h.t, err)
+	Must(h.t, draft.Close())
+	Must(h.t, os.Rename(draft.Name(), h.Path(name)))
 	return h.Path(name)
 }
 
@@ -55,10 +55,10 @@ func (h *Home) Append(name, text string) string {
 	h.t.Helper()
 	h.Mkdir(filepath.Dir(name))
 	file, err := os.OpenFile(h.Path(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	must(h.t, err)
+	Must(h.t, err)
 	defer file.Close()
 	_, err = file.WriteString(text)
-	must(h.t, err)
+	Must(h.t, err)
 	return h.Path(name)
 }
 
@@ -109,7 +109,8 @@ func (h *Home) Run(args ...string) (output string, status int) {
 	return process.Output(), status
 }
 
-func must(t testing.TB, err error) {
+// Must ends the test if err is not nil.
+func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -38,7 +38,7 @@ func FreePort(t testing.TB) int {
 	t.Helper()
 	for {
 		tcp, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		must(t, err)
+		Must(t, err)
 		port := tcp.Addr().(*net.TCPAddr).Port
 		udp, err := net.ListenPacket("udp", tcp.Addr().String())
 		tcp.Close()
@@ -57,7 +57,7 @@ func FreePort(t testing.TB) int {
 func Files(t testing.TB, dir string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	Must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type()&(fs.ModeDir|fs.ModeSocket) == 0 {
 			var data []byte
 			if data, err = os.ReadFile(filepath.Join(dir, name)); err == nil {

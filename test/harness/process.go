@@ -38,7 +38,7 @@ func Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 	}
 	// A killed agent's commands may hold the output pipe open.
 	cmd.WaitDelay = 2 * time.Second
-	must(t, cmd.Start())
+	Must(t, cmd.Start())
 	go func() {
 		_ = cmd.Wait() // The status is in ProcessState.
 		close(p.exited)
@@ -108,7 +108,7 @@ func (p *Process) WaitForCount(text string, count int) {
 // Signal sends a signal.
 func (p *Process) Signal(signal os.Signal) {
 	p.t.Helper()
-	must(p.t, p.cmd.Process.Signal(signal))
+	Must(p.t, p.cmd.Process.Signal(signal))
 }
 
 // Wait waits for the process to exit and returns its status, which is -1 after a kill.

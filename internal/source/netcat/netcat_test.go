@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/component/componenttest"
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/test/harness"
 )
 
 // start runs a source that puts into out, and returns a connection to it.
@@ -171,11 +172,8 @@ func (c *counter) Put(b *event.Batch) component.Receipt {
 }
 
 func (c *counter) await(t *testing.T, want int) {
-	for deadline := time.Now().Add(time.Minute); c.events.Load() != int64(want); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("got %d events, want %d", c.events.Load(), want)
-		}
-	}
+	t.Helper()
+	harness.Eventually(t, fmt.Sprint(want, " events have come"), func() bool { return c.events.Load() == int64(want) })
 }
 
 func TestSenderThatClosesWithoutReadingLosesNothing(t *testing.T) {

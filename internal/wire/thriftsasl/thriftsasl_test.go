@@ -20,33 +20,27 @@ import (
 	"github.com/jcmturner/gokrb5/v8/types"
 
 	"github.com/millrace-dev/millrace/internal/kerberos"
+	"github.com/millrace-dev/millrace/test/harness"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newService returns a service's login, and the start of a true sender's conversation with it.
 func newService(t testing.TB) (kerberos.Login, []byte) {
 	const name, realm, cipher = "flume/collector", "EXAMPLE.COM", etypeID.AES128_CTS_HMAC_SHA1_96
 	keys, now := keytab.New(), time.Now().UTC()
-	must(t, keys.AddEntry(name, realm, "password", now, 1, cipher))
+	harness.Must(t, keys.AddEntry(name, realm, "password", now, 1, cipher))
 	data, err := keys.Marshal()
-	must(t, err)
+	harness.Must(t, err)
 	login := kerberos.Login{Principal: name + "@" + realm, Keytab: filepath.Join(t.TempDir(), "keytab")}
-	must(t, os.WriteFile(login.Keytab, data, 0o600))
+	harness.Must(t, os.WriteFile(login.Keytab, data, 0o600))
 
 	sender := client.NewWithPassword("edge", realm, "", config.New())
 	ticket, key, err := messages.NewTicket(sender.Credentials.CName(), realm, types.NewPrincipalName(nametype.KRB_NT_PRINCIPAL, name), realm,
 		types.NewKrbFlags(), keys, cipher, 1, now, now, now.Add(time.Hour), now.Add(time.Hour))
-	must(t, err)
+	harness.Must(t, err)
 	token, err := spnego.NewKRB5TokenAPREQ(sender, ticket, key, nil, nil)
-	must(t, err)
+	harness.Must(t, err)
 	greeting, err := token.Marshal()
-	must(t, err)
+	harness.Must(t, err)
 	return login, appendMessage(appendMessage(nil, statusStart, []byte(mechanism)), statusOK, greeting)
 }
 
@@ -72,7 +66,7 @@ func TestAGreetingAloneAdmitsNobodyAndWorksOnce(t *testing.T) {
 
 func TestAKeytabOfAnotherPrincipalIsNamed(t *testing.T) {
 	login, _ := newService(t)
-	must(t, login.CheckKeytab())
+	harness.Must(t, login.CheckKeytab())
 	login.Principal = "flume/other"
 	if err := login.CheckKeytab(); err == nil || !strings.Contains(err.Error(), "no key for flume/other") {
 		t.Error(err)
