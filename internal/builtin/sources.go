@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/source/syslog"
 	"github.com/millrace-dev/millrace/internal/source/taildir"
 	"github.com/millrace-dev/millrace/internal/source/thrift"
+	"github.com/millrace-dev/millrace/internal/source/web"
 )
 
 func sources() component.Specs[component.Source] {
@@ -31,6 +32,7 @@ func sources() component.Specs[component.Source] {
 		taildir.Spec(),
 		stress.Spec(),
 		thrift.Spec(),
+		web.Spec(),
 		syslog.TCP(),
 		syslog.UDP(),
 		syslog.Multiport(),

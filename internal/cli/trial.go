@@ -23,6 +23,7 @@ import (
 type trialFlags struct {
 	configFlags
 	source  string
+	url     string
 	headers []string
 	limit   int
 }
@@ -35,9 +36,11 @@ func (a *app) testCommand() *cobra.Command {
 		Long: "Test passes the lines of SAMPLE, or of standard input if that is -, through a source's\n" +
 			"interceptors and selector. For each it shows the body, the headers, the channels and the\n" +
 			"file or topic that it would reach, or what dropped it. It writes and connects to nothing.\n" +
-			"A TAILDIR or spooldir source lends its charset and file headers; give others with --header.",
+			"A TAILDIR or spooldir source lends its charset and file headers; give others with --header.\n" +
+			"For a web source SAMPLE is a saved page, and each of its items is an event.",
 		Example: "  millrace test -f agent.conf /var/log/app.log\n" +
-			"  echo '{\"type\":\"click\"}' | millrace test -f agent.conf --source r1 -",
+			"  echo '{\"type\":\"click\"}' | millrace test -f agent.conf --source r1 -\n" +
+			"  millrace test -f crawler.conf saved.html",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("one sample is needed; write %s -f FILE SAMPLE, with - for standard input", cmd.CommandPath())
@@ -48,12 +51,13 @@ func (a *app) testCommand() *cobra.Command {
 	flags.addTo(cmd)
 	cmd.Flags().StringVarP(&flags.source, "source", "s", "", "the `source`, if the agent has several")
 	cmd.Flags().StringArrayVarP(&flags.headers, "header", "H", nil, "a header that the events arrive with, as `name=value`; may be repeated")
+	cmd.Flags().StringVar(&flags.url, "url", "", "the `URL` that a saved page is from (default: the web source's first)")
 	cmd.Flags().IntVar(&flags.limit, "limit", 20, "the most `events` to try")
 	return cmd
 }
 
 func (a *app) test(cmd *cobra.Command, flags *trialFlags, name string) error {
-	sample := trial.Sample{Text: cmd.InOrStdin(), Limit: flags.limit}
+	sample := trial.Sample{Text: cmd.InOrStdin(), URL: flags.url, Limit: flags.limit}
 	if flags.limit < 1 {
 		return errors.New("--limit must be at least 1")
 	}
@@ -120,6 +124,9 @@ func printReport(to io.Writer, report trial.Report) {
 			row("to", describeWay(way))
 		}
 		fmt.Fprintln(to)
+	}
+	for _, remark := range report.Remarks {
+		fmt.Fprintln(to, logging.Escape(remark))
 	}
 	fmt.Fprintf(to, "%d passed, %d dropped, %d to dead letters\n", passed, dropped, dead)
 	if report.More {

@@ -15,16 +15,17 @@ import (
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
-	"github.com/millrace-dev/millrace/internal/lines"
 	"github.com/millrace-dev/millrace/internal/plan"
 	"github.com/millrace-dev/millrace/internal/route"
 )
 
-// Sample is text to try, an event to a line.
+// Sample is text to try, an event to a line, or a saved page.
 type Sample struct {
 	Text io.Reader
 	// Path is the absolute path that a source of files takes the text to have.
 	Path string
+	// URL is where a source of pages takes the text to be from. It may be empty.
+	URL string
 	// Headers are given to every event, over those of the source.
 	Headers event.Headers
 	// Limit is the most events to read.
@@ -36,6 +37,8 @@ type Report struct {
 	Outcomes []Outcome
 	// More is set if the sample goes on past the limit.
 	More bool
+	// Remarks are what the source has to say of the sample as a whole.
+	Remarks []string
 }
 
 // Outcome is what would become of one event.
@@ -73,17 +76,14 @@ func Run(ctx context.Context, flow plan.Flow, sourceName string, sample Sample, 
 	if err != nil {
 		return Report{}, err
 	}
-	var how lines.Sampling
-	if files, ok := source.New().(fileSource); ok {
-		how = files.Sampling(sample.Path)
-	}
-	b, more, err := read(sample.Text, how, sample.Limit)
-	defer b.Release()
+	var report Report
+	b, err := sample.events(ctx, source.New(), &report)
 	if err != nil {
 		return Report{}, fmt.Errorf("cannot read the sample: %w", err)
 	}
+	defer b.Release()
 	b.Arrival = time.Now().UnixMilli()
-	for _, header := range slices.Concat(how.Headers, sample.Headers) {
+	for _, header := range sample.Headers {
 		b.SetCommonHeader(header.Key, header.Value)
 	}
 	var outcomes []Outcome
@@ -92,7 +92,8 @@ func Run(ctx context.Context, flow plan.Flow, sourceName string, sample Sample, 
 	}
 	outcomes = append(outcomes, deliver(flow, source, b)...)
 	slices.SortStableFunc(outcomes, func(a, b Outcome) int { return a.Number - b.Number })
-	return Report{outcomes, more}, nil
+	report.Outcomes = outcomes
+	return report, nil
 }
 
 func choose(sources []plan.Source, name string) (plan.Source, error) {
