@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-dev/millrace/event"
@@ -50,7 +51,7 @@ func events(count int64) string {
 	if count == 1 {
 		return "1 event"
 	}
-	return grouped(count) + " events"
+	return humanize.Comma(count) + " events"
 }
 
 const ledgerDamage = "the ledger is damaged, so the next start may deliver some events twice"
@@ -67,7 +68,7 @@ func verifyChannel(cmd *cobra.Command, stored *channel.Stored, options channel.O
 	if stored.Ledger().Damaged() {
 		printLines(cmd.OutOrStdout(), ledgerDamage)
 	}
-	printLines(cmd.OutOrStdout(), fmt.Sprintf("channel %s: %s sound, %s damaged", options.Name, events(sound), grouped(damaged)))
+	printLines(cmd.OutOrStdout(), fmt.Sprintf("channel %s: %s sound, %s damaged", options.Name, events(sound), humanize.Comma(damaged)))
 	if damaged > 0 || stored.Ledger().Damaged() {
 		return errReported
 	}

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-dev/millrace/agent"
@@ -165,7 +166,7 @@ func replayLetters(cmd *cobra.Command, f *letterFlags, options replay.Options) e
 			printLines(cmd.ErrOrStderr(), fmt.Sprintf("error: the replay for %s %s is not finished, and no letter is lost: %v", r.Kind, r.Name, r.Err))
 			continue
 		}
-		printLines(cmd.OutOrStdout(), fmt.Sprintf("%s %s: %s replayed%s", r.Kind, r.Name, grouped(r.Read), note(r.FailedAgain, "failed again")))
+		printLines(cmd.OutOrStdout(), fmt.Sprintf("%s %s: %s replayed%s", r.Kind, r.Name, humanize.Comma(r.Read), note(r.FailedAgain, "failed again")))
 	}
 	if err == nil && !complete {
 		return errReported

@@ -8,6 +8,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/millrace-dev/millrace/agent"
 	"github.com/millrace-dev/millrace/internal/logging"
 )
@@ -51,7 +53,7 @@ func (p *progress) line(status agent.Status) string {
 	for _, sink := range status.Sinks {
 		delivered += sink.Delivered
 	}
-	counts := fmt.Sprintf("%s read, %s delivered", grouped(read), grouped(delivered))
+	counts := fmt.Sprintf("%s read, %s delivered", humanize.Comma(read), humanize.Comma(delivered))
 	if p.total == 0 {
 		return counts
 	}
@@ -64,7 +66,7 @@ func (p *progress) line(status agent.Status) string {
 func printSummary(to io.Writer, status agent.Status, took time.Duration, stateDir string, failed bool) {
 	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
 	row := func(kind, name, typeName string, count int64, verb string, notes ...string) {
-		fmt.Fprintf(table, "%s %s\t%s\t%s %s%s\n", kind, logging.Escape(name), typeName, grouped(count), verb, strings.Join(notes, ""))
+		fmt.Fprintf(table, "%s %s\t%s\t%s %s%s\n", kind, logging.Escape(name), typeName, humanize.Comma(count), verb, strings.Join(notes, ""))
 	}
 	var read, written, dead int64
 	for _, s := range status.Sources {
@@ -95,13 +97,5 @@ func note(count int64, what string) string {
 	if count <= 0 {
 		return ""
 	}
-	return ", " + grouped(count) + " " + what
-}
-
-// grouped writes 1234567 as 1,234,567.
-func grouped(n int64) string {
-	if n < 1000 {
-		return fmt.Sprint(n)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+	return ", " + humanize.Comma(count) + " " + what
 }

@@ -100,7 +100,7 @@ func writeStatus(to io.Writer, report monitor.Report) {
 	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nCOMPONENT\tTYPE\tSTATE\tEVENTS/S\tEVENTS\tDETAILS")
 	for _, c := range report.Components {
-		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\t%s\t%s\n", c.Kind, c.Name, c.Type, c.State, perSecond(c.Rate), grouped(c.Events), details(c))
+		fmt.Fprintf(table, "%s %s\t%s\t%s\t%s\t%s\t%s\n", c.Kind, c.Name, c.Type, c.State, perSecond(c.Rate), humanize.Comma(c.Events), details(c))
 	}
 	header := "\nCOMPONENT\tSIZE\tBEHIND\tFILE\n"
 	for _, c := range report.Components {
@@ -109,7 +109,7 @@ func writeStatus(to io.Writer, report monitor.Report) {
 			header = ""
 		}
 		if more := c.FileCount - len(c.Files); more > 0 {
-			fmt.Fprintf(table, "%s %s\t\t\tand %s more\n", c.Kind, c.Name, grouped(int64(more)))
+			fmt.Fprintf(table, "%s %s\t\t\tand %s more\n", c.Kind, c.Name, humanize.Comma(int64(more)))
 		}
 	}
 	table.Flush()
@@ -122,7 +122,7 @@ func details(c monitor.Component) string {
 	var text string
 	switch {
 	case c.Queue != nil:
-		text = fmt.Sprintf("%.0f%% full, %s undelivered", 100*c.Queue.Fill, grouped(c.Queue.Backlog))
+		text = fmt.Sprintf("%.0f%% full, %s undelivered", 100*c.Queue.Fill, humanize.Comma(c.Queue.Backlog))
 		if c.Queue.Oldest >= 1 {
 			text += ", the oldest for " + age(c.Queue.Oldest)
 		}
@@ -144,7 +144,7 @@ func perSecond(rate float64) string {
 	if rate < 10 {
 		return fmt.Sprint(rate)
 	}
-	return grouped(int64(rate + 0.5))
+	return humanize.Comma(int64(rate + 0.5))
 }
 
 func age(seconds float64) string { return monitor.Age(time.Duration(seconds) * time.Second) }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-dev/millrace/internal/monitor"
@@ -55,7 +56,7 @@ func (f *tapFlags) tap(cmd *cobra.Command, component string) error {
 			greeted = true
 			printLines(cmd.ErrOrStderr(), fmt.Sprintf("-- tapping %s of agent %s, up to %s a second", component, running.report.Agent, counted(f.rate, "event")))
 		case line.Skipped > 0:
-			printLines(cmd.ErrOrStderr(), "-- "+grouped(line.Skipped)+" more not shown")
+			printLines(cmd.ErrOrStderr(), "-- "+humanize.Comma(line.Skipped)+" more not shown")
 		case line.Event != nil:
 			f.print(cmd.OutOrStdout(), line.Event)
 			shown++

@@ -3,19 +3,13 @@ package config
 import (
 	"net/url"
 	"slices"
-	"strings"
 )
 
 // Hiding a value shorter than this would garble any text, and so give the value away.
 const shortestSecret = 4
 
 // Hide returns text without the configuration's secrets, and without passwords in URLs.
-func (c *Config) Hide(text string) string {
-	if text = hide(text, c.secrets); strings.ContainsAny(text, "@=:") {
-		text = embeddedSecret().ReplaceAllString(text, "${1}${3}"+Hidden+"${2}")
-	}
-	return text
-}
+func (c *Config) Hide(text string) string { return hideEmbedded(hide(text, c.secrets)) }
 
 func secretsOf(lines []*line) (secrets []string) {
 	for _, l := range lines {

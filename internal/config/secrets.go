@@ -49,11 +49,14 @@ func (l *line) shown() string {
 	if l.isSecret() {
 		return Hidden
 	}
-	value := hide(l.Value, l.secrets)
-	if strings.ContainsAny(value, "@=:") {
-		value = embeddedSecret().ReplaceAllString(value, "${1}${3}"+Hidden+"${2}")
+	return hideEmbedded(hide(l.Value, l.secrets))
+}
+
+func hideEmbedded(text string) string {
+	if !strings.ContainsAny(text, "@=:") {
+		return text
 	}
-	return value
+	return embeddedSecret().ReplaceAllString(text, "${1}${3}"+Hidden+"${2}")
 }
 
 func hide(text string, secrets []string) string {

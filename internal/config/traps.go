@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-dev/millrace/component"
+	"github.com/millrace-dev/millrace/internal/pathtemplate"
 	"github.com/millrace-dev/millrace/internal/plan"
 )
 
@@ -94,14 +95,8 @@ func (s *sourceSection) neverSetsTime() bool {
 }
 
 func hasTimeEscape(path string) bool {
-	for i := 0; i+1 < len(path); i++ {
-		if path[i] == '%' {
-			if i++; strings.IndexByte("aAbBcdDeHIjklmMnpsStyYz", path[i]) >= 0 {
-				return true
-			}
-		}
-	}
-	return false
+	template, err := pathtemplate.Compile(path, pathtemplate.Options{})
+	return err == nil && template.UsesTime()
 }
 
 // claims notes which component first used each folder, file or port.

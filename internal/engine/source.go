@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/channel"
 	"github.com/millrace-dev/millrace/internal/plan"
 	"github.com/millrace-dev/millrace/internal/streams"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -131,9 +132,7 @@ func (r *sourceRunner) run() {
 		if r.noteFailure(err); r.engine.options.Once {
 			return
 		}
-		select {
-		case <-time.After(r.retry.Failed(err)):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, r.retry.Failed(err)) {
 			return
 		}
 	}

@@ -102,11 +102,9 @@ func (c *cursor) load(h recordHeader, stream event.StreamID) (*event.Batch, erro
 	c.skip(h)
 	b.Use(len(bodies))
 	b.Range = event.Range{Stream: stream, From: h.sequence, To: h.end()}
-	if checksum(checksum(0, c.index), bodies) != h.payloadChecksum || !restores(b, c.index) || b.Len() != int(h.count) {
+	if checksum(checksum(0, c.index), bodies) != h.payloadChecksum || b.Restore(c.index) != nil || b.Len() != int(h.count) {
 		b.Release()
 		return nil, nil
 	}
 	return b, nil
 }
-
-func restores(b *event.Batch, index []byte) bool { return b.Restore(index) == nil }

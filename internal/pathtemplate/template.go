@@ -139,6 +139,9 @@ func (t *Template) UsesHeaders() bool {
 	return slices.ContainsFunc(t.parts, func(p part) bool { return p.kind == headerPart })
 }
 
+// UsesTime reports whether the template has a time escape.
+func (t *Template) UsesTime() bool { return t.step > 0 }
+
 // SplitFolder parts a path into the folder that no event can change, with its last slash,
 // and the template of the rest.
 func SplitFolder(path string) (folder, rest string) {

@@ -2,9 +2,7 @@
 package filesinktest
 
 import (
-	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"io"
 	"io/fs"
 	"maps"
@@ -76,13 +74,13 @@ func CompareRecordings(t *testing.T, newSink func(t *testing.T, dir string, conf
 		Config      map[string]string
 		Running     []string `json:"names_while_running"`
 	}
-	for _, recorded := range readLines[recording](t, "cases.jsonl") {
+	for _, recorded := range componenttest.Rows[recording](t, "testdata/cases.jsonl") {
 		t.Run(recorded.Case, func(t *testing.T) {
 			var events []componenttest.Event
-			for _, e := range readLines[struct {
+			for _, e := range componenttest.Rows[struct {
 				componenttest.Event
 				Bytes []byte `json:"body_b64"`
-			}](t, recorded.Input) {
+			}](t, filepath.Join("testdata", recorded.Input)) {
 				e.Body += string(e.Bytes)
 				events = append(events, e.Event)
 			}
@@ -128,18 +126,6 @@ func essence(t *testing.T, content string) string {
 	unpacked, err := io.ReadAll(unpacker)
 	check(t, err)
 	return "gzip of " + string(unpacked)
-}
-
-func readLines[T any](t *testing.T, name string) []T {
-	content, err := os.ReadFile(filepath.Join("testdata", name))
-	check(t, err)
-	var values []T
-	for line := range bytes.Lines(content) {
-		var value T
-		check(t, json.Unmarshal(line, &value))
-		values = append(values, value)
-	}
-	return values
 }
 
 func check(t testing.TB, err error) {
