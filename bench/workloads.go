@@ -35,6 +35,8 @@ type workload struct {
 	baseline string
 	// serve starts the server that the workload needs.
 	serve func(*job) (server, error)
+	// inProcess marks a server that needs no installing, and so no -servers.
+	inProcess bool
 	// probe takes other measures than those of throughput.
 	probe func(*trial) (result, error)
 }
@@ -79,6 +81,8 @@ var workloads = []*workload{
 	{name: "snappy", once: true, baseline: "library"},
 	{name: "zstd", once: true, baseline: "library"},
 	{name: "partitions", input: jsonLog, want: byShop, once: true},
+	{name: "web", serve: serveHTML, inProcess: true, want: asWebItem, once: true, scale: 0.15},
+	{name: "web-api", serve: serveJSON, inProcess: true, want: asWholeItem, once: true, scale: 0.3},
 	{name: "connections", probe: probeConnections},
 	{name: "hdfs", serve: serveHDFS, once: true, baseline: "hdfs dfs -put"},
 	{name: "to-kafka", serve: serveToKafka, once: true, baseline: "kcat"},
@@ -169,7 +173,7 @@ func chooseWorkloads(list string, servers bool) (chosen []*workload, err error) 
 		named := slices.Contains(names, w.name)
 		switch {
 		case (len(names) > 0 || w.byName) && !named:
-		case w.serve == nil || servers:
+		case w.serve == nil || w.inProcess || servers:
 			chosen = append(chosen, w)
 		case named:
 			return nil, fmt.Errorf("%s installs and starts a server: allow that with -servers", w.name)

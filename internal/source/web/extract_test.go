@@ -147,3 +147,19 @@ func FuzzEveryEventIsALineOfJSON(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkExtractHTML(b *testing.B) {
+	var page []byte
+	for i := range 500 {
+		page = fmt.Appendf(page, `<li class="request"><time>05/Mar/2024:07:08:09 +0000</time> <span class="ip">10.1.2.3</span> <b data-status="200">/orders/%d</b></li>`, i)
+	}
+	s := componenttest.New(b, Spec(), "urls = http://example.com", "items = li.request",
+		"fields.time = time", "fields.ip = .ip", "fields.path = b", "fields.status = b @data-status", "next = a.next").(*source)
+	b.SetBytes(int64(len(page)))
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := s.extract(b.Context(), s.rules.Decode(page, "text/html", nil), s.fetch.Starts[0]); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -124,11 +124,15 @@ func (b *Browser) read(maxMessage int) {
 	defer close(b.messages)
 	scanner := bufio.NewScanner(b.answers)
 	scanner.Buffer(nil, maxMessage)
+	searched := 0
 	scanner.Split(func(data []byte, _ bool) (int, []byte, error) {
-		if end := bytes.IndexByte(data, 0); end >= 0 {
-			return end + 1, data[:end], nil
+		end := bytes.IndexByte(data[searched:], 0)
+		if end < 0 {
+			searched = len(data)
+			return 0, nil, nil
 		}
-		return 0, nil, nil
+		end, searched = searched+end, 0
+		return end + 1, data[:end], nil
 	})
 	for scanner.Scan() {
 		var m message
