@@ -125,6 +125,9 @@ func compare(w *workload, contenders []*contender, o options) (map[*contender]re
 	runs := map[entry][]result{}
 	for range o.runs {
 		for _, e := range entries(w, contenders) {
+			if slices.ContainsFunc(runs[e], func(r result) bool { return r.err != nil }) {
+				continue // One failure spoils all its runs.
+			}
 			r := j.try(e)
 			runs[e] = append(runs[e], r)
 			log.Printf("%-12s %-20s %s", w.name, e, r)

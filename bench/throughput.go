@@ -106,7 +106,7 @@ func (t *trial) finish() error {
 				return err
 			}
 		}
-		for deadline := time.Now().Add(10 * patience); !p.ended(); {
+		for deadline := time.Now().Add(30 * patience); !p.ended(); {
 			if time.Now().After(deadline) {
 				return errors.New("the agent does not end")
 			}

@@ -20,7 +20,7 @@ import (
 )
 
 // patience is how long an agent may show no progress before it has failed.
-const patience = 2 * time.Minute
+const patience = 40 * time.Second
 
 // A job is a workload with what all its trials share.
 type job struct {
