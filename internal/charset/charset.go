@@ -118,7 +118,7 @@ func (c Charset) Unit() int { return max(len(c.lf), 1) }
 // IndexLF returns where the first line feed in text starts, or -1. The text starts at
 // a whole code unit.
 func (c Charset) IndexLF(text []byte) int {
-	if c.IsUTF8() {
+	if c.IsUTF8() || c.lf == "\n" {
 		return bytes.IndexByte(text, '\n')
 	}
 	for from := 0; ; from++ {
@@ -134,7 +134,7 @@ func (c Charset) IndexLF(text []byte) int {
 
 // TrimCR returns line without a carriage return at its end.
 func (c Charset) TrimCR(line []byte) []byte {
-	if c.IsUTF8() {
+	if c.IsUTF8() || c.cr == "\r" {
 		return bytes.TrimSuffix(line, []byte{'\r'})
 	}
 	return bytes.TrimSuffix(line, []byte(c.cr))

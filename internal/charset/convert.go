@@ -31,6 +31,7 @@ type Decoder struct {
 	Charset
 	policy      Policy
 	transformer transform.Transformer
+	pairs       *pairTable // or nil
 	// ownReplacement is U+FFFD in the charset, if it has that character.
 	ownReplacement string
 	scratch        []byte
@@ -40,24 +41,30 @@ type Decoder struct {
 func (c Charset) NewDecoder(policy Policy) *Decoder {
 	d := &Decoder{Charset: c, policy: policy}
 	if !c.IsUTF8() {
-		d.transformer = c.encoding.NewDecoder()
+		d.transformer, d.pairs = c.encoding.NewDecoder(), pairTableOf(c)
 		d.ownReplacement, _ = c.encoding.NewEncoder().String(replacement)
 	}
 	return d
 }
 
+// PassesAll reports whether decoding leaves any text as it is.
+func (d *Decoder) PassesAll() bool { return d.IsUTF8() && d.policy == Keep }
+
 // Unchanged reports whether decoding text would give the same bytes.
 func (d *Decoder) Unchanged(text []byte) bool {
 	if d.IsUTF8() {
-		return d.policy == Keep || utf8.Valid(text)
+		return d.PassesAll() || utf8.Valid(text)
 	}
 	return d.lf == "\n" && asciiPrefix(text) == len(text)
 }
 
-const word = 8
+const (
+	word     = 8
+	highBits = 0x8080808080808080
+)
 
 func startsWithASCIIWord(text []byte) bool {
-	return len(text) >= word && binary.LittleEndian.Uint64(text)&0x8080808080808080 == 0
+	return len(text) >= word && binary.LittleEndian.Uint64(text)&highBits == 0
 }
 
 // asciiPrefix returns how many bytes at the start of text are ASCII.
@@ -74,12 +81,25 @@ func asciiPrefix(text []byte) (n int) {
 // Append appends text to dst as UTF-8. Under Fail, bad is the index in text of the first
 // byte that could not be decoded. Otherwise it is -1.
 func (d *Decoder) Append(dst, text []byte) (out []byte, bad int) {
-	if d.Unchanged(text) {
+	switch {
+	case d.pairs != nil:
+		whole, rest := d.pairs.append(dst, text)
+		if len(rest) == 0 {
+			return whole, -1
+		}
+		if out, bad = d.appendByLibrary(whole, rest); bad >= 0 {
+			return dst, len(text) - len(rest) + bad
+		}
+		return out, -1
+	case d.Unchanged(text):
 		return append(dst, text...), -1
-	}
-	if d.IsUTF8() {
+	case d.IsUTF8():
 		return d.appendUTF8(dst, text)
 	}
+	return d.appendByLibrary(dst, text)
+}
+
+func (d *Decoder) appendByLibrary(dst, text []byte) (out []byte, bad int) {
 	start := len(dst)
 	dst = d.decodeAroundASCII(dst, text)
 	if d.policy == Keep || d.policy == Replace {

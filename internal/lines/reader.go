@@ -65,6 +65,7 @@ type Reader struct {
 	parts   int    // how many parts of the current line have gone
 	flushed bool   // the start of the current line went as a line of its own
 	size    int    // of the next read
+	busy    bool   // the last read was large, and got all that it asked for
 	decoded []byte // scratch
 }
 
@@ -113,7 +114,7 @@ func (r *Reader) Read(source io.Reader) (*event.Batch, error) {
 		b, n = r.slab(0), len(r.held)
 	} else {
 		b = r.slab(r.size)
-		n, err = r.read(source, b.Spare(0)[held:])
+		n, err = r.read(source, r.room(b)[held:])
 		if n == 0 {
 			b.Release()
 			return nil, err
@@ -146,9 +147,19 @@ func (r *Reader) slab(room int) *event.Batch {
 	return b
 }
 
+// room returns the part of b's slab to fill. Converted text grows by up to half, and should
+// still fit a slab of the usual size.
+func (r *Reader) room(b *event.Batch) []byte {
+	spare := b.Spare(0)
+	if r.decoder.IsUTF8() || len(r.held) >= event.FullSize/2 {
+		return spare
+	}
+	return spare[:min(len(spare), 2*event.FullSize/3)]
+}
+
 func (r *Reader) read(source io.Reader, into []byte) (int, error) {
 	n, err := source.Read(into)
-	if n == len(into) {
+	if r.busy = n == len(into) && n >= event.FullSize/4; n == len(into) {
 		r.size = min(4*max(r.size, smallRead), event.FullSize)
 	} else if n < r.size/4 {
 		r.size = max(r.size/2, smallRead)
@@ -170,12 +181,12 @@ func (r *Reader) cut(b *event.Batch, text []byte, atEnd bool) (*event.Batch, err
 	var used int
 	var err error
 	out := b
-	asIs := r.decoder.Unchanged(r.withoutUnfinished(text, atEnd))
+	asIs := r.decoder.PassesAll() || r.decoder.Unchanged(r.withoutUnfinished(text, atEnd))
 	if asIs && mark == 0 && !atEnd && r.parts == 0 && !r.flushed && len(text) <= r.surelyFits {
 		used = b.AddLines(len(text))
 	} else {
 		if !asIs {
-			out = event.New(len(text))
+			out = event.New(len(text) + len(text)/2)
 			out.Range = b.Range
 			defer b.Release()
 		}
@@ -183,10 +194,15 @@ func (r *Reader) cut(b *event.Batch, text []byte, atEnd bool) (*event.Batch, err
 		out.Range.To += int64(used)
 	}
 	r.offset += int64(used)
-	if cap(r.held) > 4*max(len(text)-used, smallRead) {
+	// A busy reader will need its buffers again at once. Quiet ones can be many.
+	spare := 4 * smallRead
+	if r.busy && !atEnd {
+		spare = 2 * event.FullSize
+	}
+	if cap(r.held) > max(4*(len(text)-used), spare) {
 		r.held = nil
 	}
-	if cap(r.decoded) > 4*smallRead {
+	if cap(r.decoded) > spare {
 		r.decoded = nil
 	}
 	r.held = append(r.held[:0], text[used:]...)
