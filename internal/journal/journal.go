@@ -145,7 +145,7 @@ func (j *Journal) append(record []byte, sync bool) error {
 	if j.end+int64(len(record))+3*frameSize > j.limit {
 		return j.startGeneration(record)
 	}
-	file, frame := j.files[j.number%2], appendRecord(nil, j.salt, record)
+	file, frame := j.files[j.number%2], appendRecord(make([]byte, 0, frameSize+len(record)), j.salt, record)
 	_, err := file.WriteAt(frame, j.end)
 	if err == nil && sync {
 		err = file.Sync()
@@ -163,8 +163,9 @@ func (j *Journal) append(record []byte, sync bool) error {
 func (j *Journal) startGeneration(record []byte) error {
 	j.limit = 0
 	number, salt := j.number+1, rand.Uint32()
-	content := appendHeader(nil, j.options.Magic, number, salt)
-	content = appendRecord(appendRecord(content, salt, j.options.Snapshot()), salt, record)
+	snapshot := j.options.Snapshot()
+	content := appendHeader(make([]byte, 0, headerSize+2*frameSize+len(snapshot)+len(record)), j.options.Magic, number, salt)
+	content = appendRecord(appendRecord(content, salt, snapshot), salt, record)
 	limit := max(reservedSize, 4*int64(len(content)))
 
 	file := j.files[number%2]

@@ -3,6 +3,8 @@ package streams
 import (
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/millrace-dev/millrace/internal/avrobin"
@@ -52,10 +54,20 @@ func appendForget(dst []byte, serial uint64) []byte {
 	return avrobin.AppendLongs(dst, changeForget, int64(serial))
 }
 
+// storedSize is about what appendStream takes for them all. Growing a record of megabytes
+// step by step would leave several times as much garbage.
+func storedSize(streams iter.Seq[*stream]) (size int) {
+	const usualNumbers = 40
+	for s := range streams {
+		size += len(s.identity) + usualNumbers
+	}
+	return size
+}
+
 func (t *Table) snapshot() []byte {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	record := appendHeader(nil, t.header)
+	record := slices.Grow(appendHeader(nil, t.header), storedSize(maps.Values(t.streams)))
 	for _, s := range t.streams {
 		record = appendStream(record, s)
 	}

@@ -8,6 +8,7 @@ package streams
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -90,7 +91,7 @@ func (t *Table) Sending(r event.Range) (own bool, err error) {
 		return false, nil
 	}
 	s.sent, s.put, t.moving[s] = max(s.sent, r.To), max(s.put, r.To), struct{}{}
-	mustSync, hint := t.mustSync, appendProgress(nil, s)
+	mustSync, hint := t.mustSync, appendProgress(make([]byte, 0, 4*binary.MaxVarintLen64), s)
 	t.mu.Unlock()
 	if mustSync {
 		if err := t.Sync(); err != nil {
@@ -170,6 +171,7 @@ func (t *Table) takeChanges() (record []byte) {
 	if t.headerChanged {
 		record, t.headerChanged = appendHeader(record, t.header), false
 	}
+	wereMoving := len(t.moving)
 	for s := range t.moving {
 		if safe := s.currentSafe(); safe > s.safe {
 			s.safe = safe
@@ -181,10 +183,17 @@ func (t *Table) takeChanges() (record []byte) {
 			}
 		}
 	}
+	record = slices.Grow(record, storedSize(maps.Keys(t.changed)))
 	for s := range t.changed {
 		record = appendStream(record, s)
 	}
-	clear(t.changed)
+	// A map never shrinks, and going through it takes as long as when it was full.
+	if len(t.changed) > 0 {
+		t.changed = map[*stream]struct{}{}
+	}
+	if len(t.moving) < wereMoving/2 {
+		t.moving = maps.Collect(maps.All(t.moving))
+	}
 	for _, serial := range t.forgotten {
 		record = appendForget(record, serial)
 	}
