@@ -12,6 +12,9 @@ import (
 	"github.com/millrace-dev/millrace/internal/avrobin"
 )
 
+// ClockStep is the coarsest step in which file systems record times.
+const ClockStep = 2 * time.Second
+
 // Info describes a file. Symbolic links are followed.
 type Info struct {
 	// Inode is the file's number on its volume. It outlives a rename, but passes to another
@@ -22,6 +25,8 @@ type Info struct {
 	Regular, Dir  bool
 	// Deleted is set for an open file that has no name left.
 	Deleted bool
+	// OnlyName is set by Stat if it knows that the path is no link, and the file has no other.
+	OnlyName bool
 }
 
 // SameFile reports whether both describe one file.
@@ -31,6 +36,9 @@ func (i Info) SameFile(other Info) bool { return i.Inode == other.Inode && i.Dev
 func (i Info) Unchanged(other Info) bool {
 	return i.SameFile(other) && i.Size == other.Size && i.Modified.Equal(other.Modified)
 }
+
+// Descriptor is a File or an os.File.
+type Descriptor interface{ Fd() uintptr }
 
 // Writing says whether a program has a file open for writing.
 type Writing int

@@ -14,6 +14,9 @@ const shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FI
 
 var reOpenFile = windows.NewLazySystemDLL("kernel32.dll").NewProc("ReOpenFile")
 
+// File is a file that is open for reading.
+type File = os.File
+
 // Open opens a file for reading. Unlike os.Open it lets others rename and delete the file.
 func Open(path string) (*os.File, error) { return open(path, windows.GENERIC_READ, shareAll) }
 
@@ -67,7 +70,7 @@ func Describe(file *os.File) (Info, error) {
 
 // Writers opens the file for a moment without sharing it for writing, which Windows
 // refuses while there is a writer.
-func Writers(file *os.File) Writing {
+func Writers(file Descriptor) Writing {
 	alone, _, err := reOpenFile.Call(file.Fd(), windows.GENERIC_READ, shareAll&^windows.FILE_SHARE_WRITE, 0)
 	switch {
 	case windows.Handle(alone) != windows.InvalidHandle:

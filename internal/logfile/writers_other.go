@@ -2,7 +2,5 @@
 
 package logfile
 
-import "os"
-
 // Writers cannot tell on this system.
-func Writers(*os.File) Writing { return MaybeWriting }
+func Writers(Descriptor) Writing { return MaybeWriting }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"time"
 
 	"github.com/millrace-dev/millrace/component"
@@ -25,7 +24,7 @@ type identity struct {
 
 const identityMagic = "MRSF\x01"
 
-func identify(name string, handle *os.File, info logfile.Info) (identity, error) {
+func identify(name string, handle *logfile.File, info logfile.Info) (identity, error) {
 	head, headErr := logfile.Head(handle, info.Size)
 	tail, tailErr := logfile.Tail(handle, info.Size)
 	return identity{name, info.Inode, info.Size, info.Modified, head, tail}, errors.Join(headErr, tailErr)

@@ -76,7 +76,7 @@ func (s *source) resumeAt(path string, position int64) error {
 	if f == nil && i < 0 {
 		return nil
 	}
-	start, err := s.deserializer.OffsetAt(s.unpacked(handle, info.Size), position)
+	start, err := s.deserializer.OffsetAt(s.unpacked(handle, handle, info.Size), position)
 	if err != nil {
 		return err
 	}

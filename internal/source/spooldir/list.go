@@ -3,6 +3,7 @@ package spooldir
 import (
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -37,6 +38,7 @@ type arrival struct {
 func (s *source) list() {
 	started := time.Now()
 	present := map[string]logfile.Info{}
+	s.folders = s.folders[:0]
 	err := s.walk("", present)
 	if err != nil && s.listingError == nil {
 		s.env.Log.Warn("cannot list a folder, and will keep trying", "error", err)
@@ -64,20 +66,45 @@ func (s *source) list() {
 	s.arrivals, s.ready = arrivals, ready
 	s.mu.Unlock()
 	s.listed = time.Now()
-	s.nextListing = s.listed.Add(max(s.pollDelay, min(restFactor*s.listed.Sub(started), longestRest)))
+	took := s.listed.Sub(started)
+	s.nextListing = s.listed.Add(max(s.pollDelay, min(restFactor*took, longestRest)))
+	if s.trustedUntil = s.listed; err == nil && len(ready) == 0 && len(s.byName) == 0 {
+		s.trustedUntil = s.listed.Add(min(idleRestFactor*took, longestIdleRest))
+	}
+}
+
+// folder is one that was listed, as it was just before.
+type folder struct {
+	path string
+	info logfile.Info
+	// settled is set if any later change shows in the folder's time.
+	settled bool
+}
+
+// listIfChanged spares an idle source the listing of a folder that holds many finished files.
+func (s *source) listIfChanged() {
+	changed := func(d folder) bool {
+		now, _ := logfile.Stat(d.path)
+		return !d.settled || !now.Unchanged(d.info)
+	}
+	started := time.Now()
+	if started.After(s.trustedUntil) || slices.ContainsFunc(s.folders, changed) {
+		s.list()
+		return
+	}
+	s.nextListing = time.Now().Add(max(s.pollDelay, min(restFactor*time.Since(started), longestRest)))
 }
 
 // walk adds the files to read in a subfolder. It goes on past errors, and returns the first.
 func (s *source) walk(dir string, present map[string]logfile.Info) error {
-	entries, err := os.ReadDir(s.path(dir))
+	info, _ := logfile.Stat(s.path(dir))
+	s.folders = append(s.folders, folder{s.path(dir), info, time.Since(info.Modified) > logfile.ClockStep})
+	entries, err := s.candidates(dir)
 	if dir != "" && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
 		base := entry.Name()
-		if strings.HasPrefix(base, ".") || !entry.IsDir() && strings.HasSuffix(base, s.suffix) || s.ignore.Matches(base) {
-			continue
-		}
 		name := filepath.Join(dir, base)
 		if entry.IsDir() {
 			if s.recursive && s.path(name) != s.trackerDir {
@@ -92,6 +119,28 @@ func (s *source) walk(dir string, present map[string]logfile.Info) error {
 		}
 	}
 	return err
+}
+
+// candidates returns the entries of a subfolder that are not passed over. Finished files may
+// outnumber them by far, and are neither held nor sorted.
+func (s *source) candidates(dir string) (entries []fs.DirEntry, err error) {
+	handle, err := os.Open(s.path(dir) + string(filepath.Separator) + ".") // which cannot be a pipe
+	if err != nil {
+		return nil, err
+	}
+	defer handle.Close()
+	for err == nil {
+		var some []fs.DirEntry
+		some, err = handle.ReadDir(entriesPerRead)
+		entries = append(entries, slices.DeleteFunc(some, func(entry fs.DirEntry) bool {
+			base := entry.Name()
+			return strings.HasPrefix(base, ".") || !entry.IsDir() && strings.HasSuffix(base, s.suffix) || s.ignore.Matches(base)
+		})...)
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return entries, err
 }
 
 // followRenames keeps a stream with a file that got another name after it was begun.
@@ -155,7 +204,10 @@ func (s *source) sort(ready []*arrival) {
 		if s.order == "youngest" {
 			byTime = -byTime
 		}
-		return cmp.Or(byTime, strings.Compare(filepath.Base(a.name), filepath.Base(b.name)), strings.Compare(a.name, b.name))
+		if byTime != 0 {
+			return byTime
+		}
+		return cmp.Or(strings.Compare(filepath.Base(a.name), filepath.Base(b.name)), strings.Compare(a.name, b.name))
 	})
 }
 
@@ -228,7 +280,7 @@ func (s *source) extend(f *file, id identity) error {
 }
 
 // settled reports whether a file's writer seems to have finished.
-func (s *source) settled(a *arrival, handle *os.File) bool {
+func (s *source) settled(a *arrival, handle *logfile.File) bool {
 	watched, age := time.Since(a.since), time.Since(a.info.Modified)
 	switch logfile.Writers(handle) {
 	case logfile.StillWriting:
@@ -240,7 +292,7 @@ func (s *source) settled(a *arrival, handle *os.File) bool {
 	return watched >= s.settleTime || age >= max(oldEnough, s.settleTime)
 }
 
-func endsWithNewline(handle *os.File, size int64) bool {
+func endsWithNewline(handle *logfile.File, size int64) bool {
 	var last [1]byte
 	_, err := handle.ReadAt(last[:], size-1)
 	return err == nil && last[0] == '\n'

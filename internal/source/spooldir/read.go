@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/millrace-dev/millrace/internal/deserializer"
@@ -42,7 +41,7 @@ func (s *source) putEvents(ctx context.Context, f *file) error {
 	}
 	defer handle.Close()
 	content := &fixedContent{handle: handle, identity: &f.identity}
-	reader, err := s.deserializer.Open(s.unpacked(content, f.size), f.sent)
+	reader, err := s.deserializer.Open(s.unpacked(handle, content, f.size), f.sent)
 	if err != nil {
 		return err
 	}
@@ -75,9 +74,9 @@ func (s *source) setDone(f *file, done int64) {
 
 // unpacked returns what the deserializer is to read. Only lines are looked for inside
 // gzip: others, such as the one for blobs, are meant to carry a file as it is.
-func (s *source) unpacked(content io.ReaderAt, size int64) deserializer.File {
+func (s *source) unpacked(handle *logfile.File, content io.ReaderAt, size int64) deserializer.File {
 	file := deserializer.File{ReaderAt: content, SizeHint: size, Charset: s.charset, BadBytes: s.badBytes}
-	if _, isLine := s.deserializer.(*deserializer.Line); isLine && isGzip(content) {
+	if _, isLine := s.deserializer.(*deserializer.Line); isLine && isGzip(handle) {
 		const usualRatio = 8
 		file.ReaderAt, file.SizeHint = &gzipContent{packed: content}, usualRatio*size
 	}
@@ -87,7 +86,7 @@ func (s *source) unpacked(content io.ReaderAt, size int64) deserializer.File {
 // fixedContent is the content that an identity stands for. It hands over nothing once the
 // file has been overwritten, so no event is half of one content and half of another.
 type fixedContent struct {
-	handle *os.File
+	handle *logfile.File
 	*identity
 	reached int64
 }

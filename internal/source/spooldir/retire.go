@@ -99,7 +99,7 @@ func (s *source) writeMarker(f *file) error {
 }
 
 // readMarker returns the offset at which to start a file, or that it is done.
-func (s *source) readMarker(name string, handle *os.File, info logfile.Info) (start int64, done bool) {
+func (s *source) readMarker(name string, handle *logfile.File, info logfile.Info) (start int64, done bool) {
 	if s.policy != mark {
 		return 0, false
 	}

@@ -24,6 +24,10 @@ const (
 	// restFactor holds the listing of a huge folder to a twentieth of the time.
 	restFactor  = 20
 	longestRest = 10 * time.Second
+	// These apply while no folder's time shows a change. Not every change does.
+	idleRestFactor  = 1000
+	longestIdleRest = time.Minute
+	entriesPerRead  = 1024
 )
 
 type source struct {
@@ -41,6 +45,9 @@ type source struct {
 	queue, unsafe       []*file
 	listed, nextListing time.Time
 	listingError        error
+	// Until trustedUntil, the times of the folders tell whether there is more to read.
+	folders      []folder
+	trustedUntil time.Time
 
 	// mu lets Files read byName, ready, and the name, size and done of a file.
 	mu sync.Mutex
@@ -119,7 +126,7 @@ func (s *source) Run(ctx context.Context) error {
 		s.retireSafe()
 		// Only the youngest can be overtaken by a file that arrives later.
 		if idle := len(s.queue)+len(s.ready) == 0; (idle || s.order == "youngest") && time.Now().After(s.nextListing) {
-			s.list()
+			s.listIfChanged()
 		}
 		if !s.readSome(ctx) {
 			s.wait(ctx, max(time.Until(s.nextListing), time.Millisecond))

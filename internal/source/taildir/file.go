@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"container/list"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -47,7 +46,9 @@ const (
 )
 
 func (id *identity) encode() []byte {
-	data := avrobin.AppendLong([]byte(identityMagic), int64(id.inode))
+	const usualNumbers = 64
+	data := append(make([]byte, 0, usualNumbers+len(id.origin)+len(id.path)+len(id.target)), identityMagic...)
+	data = avrobin.AppendLong(data, int64(id.inode))
 	data = id.anchor.Append(id.tail.Append(id.head.Append(data)))
 	for _, text := range []string{id.origin, id.path, id.target} {
 		data = avrobin.AppendBytes(data, text)
@@ -82,7 +83,7 @@ func decodeIdentity(data []byte) (identity, error) {
 func (id *identity) home() string { return cmp.Or(id.target, id.path) }
 
 // state is how far a file has come in its life.
-type state int
+type state uint8
 
 const (
 	// missing: known from an earlier run, and not seen in this one.
@@ -105,11 +106,11 @@ type file struct {
 	state  state
 	// unsaved is set while identity differs from the table's in what may lag.
 	unsaved bool
+	// discarded is set if the stream is already forgotten.
+	discarded bool
 	// nextAnchor was the tail at anchoredAt.
 	nextAnchor logfile.Fingerprint
 	anchoredAt time.Time
-	// discarded is set if the stream is already forgotten.
-	discarded bool
 
 	info    logfile.Info
 	changed time.Time // when the file was last seen to change
@@ -123,7 +124,7 @@ type file struct {
 	// latest is set until the files that came after it under its name have been looked for.
 	latest bool
 
-	handle *os.File
+	handle *logfile.File
 	used   *list.Element
 
 	// The reader and the joiner hold what lies between the offsets sent and read.

@@ -18,15 +18,14 @@ type folder struct {
 	path  string
 	steps []step
 	// root marks a folder that a group names, which is waited for if it is absent.
-	root    bool
-	info    logfile.Info
-	listed  time.Time
-	rest    time.Duration // after a listing, so that a huge, busy folder costs little
-	failure error
+	root bool
+	// announces is set if a watch tells at once of changes in the folder.
+	announces bool
+	info      logfile.Info
+	listed    time.Time
+	rest      time.Duration // after a listing, so that a huge, busy folder costs little
+	failure   error
 }
-
-// clockStep is the coarsest step in which file systems record times.
-const clockStep = 2 * time.Second
 
 func (s *source) startWatcher() {
 	// Elsewhere, watching a folder takes a descriptor for each of its files.
@@ -63,36 +62,34 @@ func (s *source) addFolder(path string, steps []step) *folder {
 	return d
 }
 
-// pollFolder lists a folder if it may have changed. A change just after a listing may not
-// show in the folder's time.
-func (s *source) pollFolder(d *folder, _ string, info logfile.Info) {
-	since := time.Since(d.listed)
-	if since >= d.rest && (!info.Unchanged(d.info) || since > s.relistEvery || d.failure != nil || d.listed.Sub(info.Modified).Abs() < clockStep) {
-		s.list(d)
-	}
-}
-
 // list takes in the entries of a folder that are not yet known.
 func (s *source) list(d *folder) {
-	before := d.info
+	before, known := d.info, !d.listed.IsZero()
 	d.listed = time.Now()
 	d.info, _ = logfile.Stat(d.path)
 	if s.watcher != nil && d.info.Dir && !d.info.SameFile(before) {
 		_ = s.watcher.Remove(d.path) // it may still watch the folder that had this name
-		if err := s.watcher.Add(d.path); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		err := s.watcher.Add(d.path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			s.warnOfPolling(err)
 		}
+		d.announces = err == nil && logfile.Announces(d.path)
+	}
+	if known && !d.info.SameFile(before) {
+		s.hurryPolling() // the paths below it lead elsewhere now, with no hint for each
 	}
 	entries, err := os.ReadDir(d.path)
 	d.rest = restAfter(d.listed)
 	if !d.info.Dir && !d.root && s.started {
-		delete(s.folders, d.path)
+		s.folderPoller.remove(d.path)
 		return
 	}
 	if err != nil && d.failure == nil {
 		s.env.Log.Warn("cannot list a folder, and will keep trying", "error", err)
 	}
-	d.failure = err
+	if d.failure = err; err != nil || !d.announces || !d.info.OnlyName || s.relistEvery < longestRest {
+		s.folderPoller.unannounced[d.path] = d
+	}
 	for _, entry := range entries {
 		s.consider(d, entry.Name(), entry.Type())
 	}
@@ -128,6 +125,8 @@ func (s *source) notice(change fsnotify.Event) {
 	if d := s.folders[path]; d != nil && change.Has(fsnotify.Remove|fsnotify.Rename) {
 		// Its watch has gone with it, and a new folder may get the same inode.
 		d.info = logfile.Info{}
+		s.folderPoller.unannounced[path] = d
+		s.hurryPolling()
 	}
 	if d := s.folders[filepath.Dir(path)]; d != nil && change.Has(fsnotify.Create) {
 		if info, err := os.Lstat(path); err == nil {

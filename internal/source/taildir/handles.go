@@ -4,7 +4,6 @@ import (
 	"container/list"
 	"errors"
 	"io/fs"
-	"os"
 
 	"github.com/millrace-dev/millrace/internal/logfile"
 )
@@ -16,29 +15,30 @@ type handles struct {
 	byUse  list.List // of *file, the least lately used first
 }
 
-// open gives f a handle. Its error matches fs.ErrNotExist if f's path leads elsewhere.
-func (h *handles) open(f *file) error {
+// open gives f a handle and describes its file. Its error matches fs.ErrNotExist if f's
+// path leads elsewhere.
+func (h *handles) open(f *file) (logfile.Info, error) {
 	if f.handle != nil {
 		h.byUse.MoveToBack(f.used)
-		return nil
+		return logfile.Describe(f.handle)
 	}
 	h.makeRoom()
-	handle, err := openSame(f.path, f.info)
+	handle, info, err := openSame(f.path, f.info)
 	if errors.Is(err, fs.ErrNotExist) && f.target != "" && f.head.Length > 0 {
-		if other, otherErr := openSame(f.target, f.info); otherErr == nil {
-			handle, err = other, nil
+		if other, otherInfo, otherErr := openSame(f.target, f.info); otherErr == nil {
+			handle, info, err = other, otherInfo, nil
 		}
 	}
 	if err == nil {
 		f.handle, f.used = handle, h.byUse.PushBack(f)
 	}
-	return err
+	return info, err
 }
 
-func openSame(path string, want logfile.Info) (*os.File, error) {
+func openSame(path string, want logfile.Info) (*logfile.File, logfile.Info, error) {
 	handle, err := logfile.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, logfile.Info{}, err
 	}
 	info, err := logfile.Describe(handle)
 	if err == nil && !info.SameFile(want) {
@@ -46,9 +46,9 @@ func openSame(path string, want logfile.Info) (*os.File, error) {
 	}
 	if err != nil {
 		handle.Close()
-		return nil, err
+		return nil, logfile.Info{}, err
 	}
-	return handle, nil
+	return handle, info, nil
 }
 
 // makeRoom closes a file if the budget is spent. Those that are unread and have lost

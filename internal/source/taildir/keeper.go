@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,19 +14,20 @@ import (
 )
 
 const (
-	tickEvery = 250 * time.Millisecond
-	// Each tick polls this many paths, or as many as it takes to get round in ten seconds.
-	pollsPerTick  = 250
+	tickEvery     = 250 * time.Millisecond
 	ticksPerRound = 40
+	longestRest   = ticksPerRound * tickEvery
 	// absenceTime is how long a position outlives a folder that is not there at start.
 	absenceTime = time.Hour
 )
 
 // keeper is the state of the goroutine that looks after everything but reading.
 type keeper struct {
-	started bool
-	// What is left of the current round of polling.
-	pathsToPoll, foldersToPoll []string
+	started      bool
+	filePoller   poller[*file]
+	folderPoller poller[*folder]
+	// lastListing is kept until the next tick.
+	lastListing *listing
 	// suspects are paths that may lead to a new file.
 	suspects        []string
 	nextSearch      time.Time
@@ -61,6 +61,9 @@ func (s *source) keep(ctx context.Context) {
 			s.tick()
 		case <-troubles:
 			// Hints were lost. Polling finds what they were about.
+			s.mu.Lock()
+			s.hurryPolling()
+			s.mu.Unlock()
 		case change := <-changes:
 			s.mu.Lock()
 			s.notice(change)
@@ -83,8 +86,9 @@ func (s *source) tick() {
 	for _, path := range suspects {
 		s.look(path)
 	}
-	pollShare(s, &s.foldersToPoll, s.folders, s.pollFolder)
-	pollShare(s, &s.pathsToPoll, s.byPath, s.pollPath)
+	s.folderPoller.poll(s)
+	s.filePoller.poll(s)
+	s.lastListing = nil
 	if started := time.Now(); started.After(s.nextSearch) {
 		s.search()
 		s.nextSearch = started.Add(restAfter(started))
@@ -96,34 +100,7 @@ func (s *source) tick() {
 
 // restAfter holds a costly job to a twentieth of the time, within reason.
 func restAfter(started time.Time) time.Duration {
-	return min(20*time.Since(started), ticksPerRound*tickEvery)
-}
-
-// pollShare goes through one tick's share of a round over the paths in all. A network file
-// system may be slow to answer, so the lock is free meanwhile and the time is limited.
-func pollShare[V any](s *source, round *[]string, all map[string]V, poll func(V, string, logfile.Info)) {
-	if len(*round) == 0 {
-		*round = slices.AppendSeq(make([]string, 0, len(all)), maps.Keys(all))
-	}
-	started := time.Now()
-	for n := min(len(*round), max(pollsPerTick, len(all)/ticksPerRound)); n > 0 && time.Since(started) < tickEvery/2; n-- {
-		path := (*round)[0]
-		*round = (*round)[1:]
-		s.mu.Unlock()
-		info, _ := logfile.Stat(path) // an error shows as a change, and is then met again
-		s.mu.Lock()
-		if item, there := all[path]; there {
-			poll(item, path, info)
-		}
-	}
-}
-
-func (s *source) pollPath(f *file, path string, info logfile.Info) {
-	if !info.Unchanged(f.info) || f.failure != nil {
-		s.look(path)
-	} else if !f.queued && time.Since(f.changed) >= max(s.idleTimeout, s.rotationTime) {
-		s.handles.close(f)
-	}
+	return min(20*time.Since(started), longestRest)
 }
 
 func (s *source) attendAll(now time.Time) {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,7 +31,9 @@ type positionFile struct {
 	path, stateDir string
 	// next is the copy while the file is being replaced.
 	last, next string
-	written    []position // nil before the first write
+	entries    []position
+	// current is set while the file holds the entries.
+	current bool
 }
 
 func newPositionFile(path string) *positionFile {
@@ -70,16 +73,26 @@ func (p *positionFile) lastWritten(current []position) (entries []position, know
 	return entries, err == nil
 }
 
-// write replaces the file in one step: a crash leaves the old content or the new.
-func (p *positionFile) write(entries []position) error {
-	content, err := json.Marshal(entries)
-	if err != nil {
-		return err
+// set makes entry the one at index i, which is at most their number.
+func (p *positionFile) set(i int, entry position) {
+	if i == len(p.entries) {
+		p.entries, p.current = append(p.entries, entry), false
+	} else if p.entries[i] != entry {
+		p.entries[i], p.current = entry, false
 	}
+}
+
+func (p *positionFile) cut(count int) {
+	if count < len(p.entries) {
+		p.entries, p.current = slices.Delete(p.entries, count, len(p.entries)), false
+	}
+}
+
+// write replaces the file in one step: a crash leaves the old content or the new.
+func (p *positionFile) write() error {
 	draft := filepath.Join(p.stateDir, "draft.json")
 	for _, step := range []func() error{
-		func() error { return writeSynced(p.next, content) },
-		func() error { return writeSynced(draft, content) },
+		func() error { return writeSynced(p.entries, p.next, draft) },
 		func() error { return vfs.OS.SyncDir(p.stateDir) },
 		func() error { return os.Rename(draft, p.path) },
 		func() error { return vfs.OS.SyncDir(filepath.Dir(p.path)) },
@@ -90,24 +103,61 @@ func (p *positionFile) write(entries []position) error {
 			return err
 		}
 	}
-	p.written = entries
+	p.current = true
 	return nil
 }
 
-func writeSynced(path string, content []byte) error {
-	// A new file, because a rename that is not yet durable may have given the old one away.
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+func writeSynced(entries []position, paths ...string) error {
+	var files []vfs.File
+	var writers []io.Writer
+	for _, path := range paths {
+		// A new file, because a rename that is not yet durable may have given the old one away.
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		file, err := vfs.OS.Create(path, vfs.Shared)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		files, writers = append(files, file), append(writers, io.NewOffsetWriter(file, 0))
+	}
+	err := encodePositions(io.MultiWriter(writers...), entries)
+	for _, file := range files {
+		if err == nil {
+			err = file.Sync()
+		}
+	}
+	return err
+}
+
+// encodePositions writes a JSON array a part at a time, since it may take megabytes.
+func encodePositions(w io.Writer, entries []position) error {
+	if len(entries) == 0 {
+		_, err := io.WriteString(w, "[]")
 		return err
 	}
-	file, err := vfs.OS.Create(path, vfs.Shared)
-	if err != nil {
-		return err
+	const entriesPerPart = 512
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	for from := 0; from < len(entries); from += entriesPerPart {
+		to := min(from+entriesPerPart, len(entries))
+		buffer.Reset()
+		if err := encoder.Encode(entries[from:to]); err != nil {
+			return err
+		}
+		part := bytes.TrimSpace(buffer.Bytes())
+		if from > 0 {
+			part[0] = ','
+		}
+		if to < len(entries) {
+			part = bytes.TrimSuffix(part, []byte("]"))
+		}
+		if _, err := w.Write(part); err != nil {
+			return err
+		}
 	}
-	defer file.Close()
-	if _, err = file.WriteAt(content, 0); err != nil {
-		return err
-	}
-	return file.Sync()
+	return nil
 }
 
 func (s *source) saveRegularly(ctx context.Context) {
@@ -131,7 +181,7 @@ func (s *source) saveRegularly(ctx context.Context) {
 // the other order, a crash could leave an entry that passes for Flume's.
 func (s *source) savePositions() error {
 	s.mu.Lock()
-	entries := make([]position, 0, len(s.files))
+	count := 0
 	done := map[*file]bool{}
 	for _, f := range s.files {
 		switch {
@@ -142,15 +192,16 @@ func (s *source) savePositions() error {
 				f.save()
 			}
 			safe := f.stream.Safe()
-			entries = append(entries, position{int64(f.inode), min(safe, cmp.Or(f.sealed, safe)), f.path})
+			s.positions.set(count, position{int64(f.inode), min(safe, cmp.Or(f.sealed, safe)), f.path})
+			count++
 		}
 	}
 	s.mu.Unlock()
 
-	if s.positions.written == nil || !slices.Equal(entries, s.positions.written) {
+	if s.positions.cut(count); !s.positions.current {
 		err := s.streams.Sync()
 		if err == nil {
-			err = s.positions.write(entries)
+			err = s.positions.write()
 		}
 		if err != nil {
 			return fmt.Errorf("cannot write the position file: %w; free disk space, or set positionFile to a path that this user can write", err)

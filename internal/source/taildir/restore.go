@@ -57,7 +57,8 @@ func (s *source) restore() error {
 	}
 	s.addCopiesOfEmptyFiles()
 	for _, g := range s.groups {
-		s.addFolder(g.root, g.enter(nil, 0)).root = true
+		d := s.addFolder(g.root, g.enter(nil, 0))
+		d.root, s.folderPoller.unannounced[g.root] = true, d // nothing watches the folders above it
 	}
 	s.skipping = false
 	s.search()

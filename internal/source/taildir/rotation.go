@@ -1,7 +1,6 @@
 package taildir
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,31 +42,6 @@ func shape(name string) string {
 	return string(text)
 }
 
-// sighting is a file in a folder.
-type sighting struct {
-	path string
-	logfile.Info
-}
-
-// survey describes the files in dir whose paths are of interest.
-func survey(dir string, interesting func(path string) bool) ([]sighting, error) {
-	entries, err := os.ReadDir(dir)
-	var seen []sighting
-	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); !entry.IsDir() && interesting(path) {
-			if info, err := logfile.Stat(path); err == nil && info.Regular {
-				seen = append(seen, sighting{path, info})
-			}
-		}
-	}
-	return seen, err
-}
-
-func rotationsOf(path string) []sighting {
-	seen, _ := survey(filepath.Dir(path), func(other string) bool { return isRotationOf(other, path) })
-	return seen
-}
-
 // owner returns the stream that a file has, or nil.
 func (s *source) owner(seen sighting) *file {
 	for _, f := range s.byInode[seen.Inode] {
@@ -87,7 +61,7 @@ func (s *source) replaced(f *file) {
 	case f.sealed > 0 && f.read >= f.sealed && len(names) > 0 && matches(f.path, f.head, f.tail):
 		// A copy has grown, into offsets that its stream may have used.
 		s.restartAt(f, f.sealed)
-	case s.moveToCopy(f, rotationsOf(f.home())):
+	case s.findCopy(f):
 	case f.anchor.Length > 0 && len(names) > 0 && matches(f.path, f.head, f.anchor):
 		start := s.lineStart(f.path, min(f.anchor.End(), f.sent))
 		s.env.Log.Warn("a file has lost its end, as after a power cut; its last minutes are read again", "file", f.path, "offset", start)
@@ -239,12 +213,17 @@ func (s *source) searchFolder(dir string, files []*file) {
 	for _, other := range seen {
 		byInode[other.Inode] = other
 	}
+	rotations := rotationsAmong(seen, files)
 	for _, f := range files {
 		if f.state > following || len(f.names) > 0 {
 			continue
 		}
 		found, there := byInode[f.inode]
 		f.searched = true
+		seen := rotations[f.home()]
+		if f.origin != f.home() {
+			seen = slices.Concat(seen, rotations[f.origin])
+		}
 		switch {
 		case there && s.groupOf(found.path) != nil:
 			if s.look(found.path) != f && f.state <= following {
@@ -255,7 +234,7 @@ func (s *source) searchFolder(dir string, files []*file) {
 			if s.unlessEmptyStranger(f, found.path) != nil {
 				f.state = following
 				f.note(found.Info)
-				f.moveTo(found.path)
+				f.moveTo(found.path, found.Info)
 				s.refresh(f)
 			}
 		case f.state == following || err == nil:
@@ -271,18 +250,4 @@ func (s *source) giveUp(f *file, seen []sighting) {
 	} else if !s.moveToCopy(f, seen) {
 		f.vanished = true
 	}
-}
-
-// steadySurvey describes all files in dir. It tries again if a rename may have hidden one.
-func steadySurvey(dir string) (seen []sighting, err error) {
-	for range 3 {
-		before, _ := logfile.Stat(dir)
-		var more []sighting
-		more, err = survey(dir, func(string) bool { return true })
-		seen = append(seen, more...)
-		if after, _ := logfile.Stat(dir); after.Unchanged(before) {
-			break
-		}
-	}
-	return seen, err
 }

@@ -49,6 +49,7 @@ func (s *source) Open(env component.SourceEnv) error {
 	s.env, s.wake = env, make(chan struct{}, 1)
 	s.byInode, s.byOrigin, s.byPath = map[uint64][]*file{}, map[string][]*file{}, map[string]*file{}
 	s.folders, s.waiting = map[string]*folder{}, map[*file]struct{}{}
+	s.filePoller, s.folderPoller = newPoller(s.byPath, s.pollFile), newPoller(s.folders, s.pollFolder)
 	s.handles.budget = min(max(logfile.OpenLimit()/8, 2), 4096)
 	s.positions = newPositionFile(s.positionFile)
 
@@ -235,5 +236,8 @@ func (s *source) fail(f *file, err error) {
 		s.env.Log.Warn("cannot read a file, and will keep trying; check that this user may read it", "error", err)
 	}
 	f.failure = err
+	for _, name := range f.names {
+		s.filePoller.unannounced[name] = f
+	}
 	s.handles.close(f)
 }

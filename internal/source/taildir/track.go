@@ -45,9 +45,12 @@ func (s *source) look(path string) *file {
 			f.origin, f.group = path, s.groupOf(path)
 			s.byOrigin[path] = append(s.byOrigin[path], f)
 		}
-		f.moveTo(path)
+		f.moveTo(path, info)
 	}
 	s.byPath[path] = f
+	if d := s.folders[filepath.Dir(path)]; d == nil || !d.announces || !info.OnlyName || info.Device != d.info.Device {
+		s.filePoller.unannounced[path] = f
+	}
 	s.refresh(f)
 	return s.byPath[path]
 }
@@ -59,10 +62,13 @@ func (s *source) refresh(f *file) {
 	}
 }
 
-func (f *file) moveTo(path string) {
+// moveTo takes what Stat said of the path, if that is at hand.
+func (f *file) moveTo(path string, info logfile.Info) {
 	target := ""
-	if _, err := os.Readlink(path); err == nil {
-		target, _ = filepath.EvalSymlinks(path)
+	if !info.OnlyName {
+		if _, err := os.Readlink(path); err == nil {
+			target, _ = filepath.EvalSymlinks(path)
+		}
 	}
 	if f.path != path || f.target != target {
 		f.path, f.target = path, target
@@ -71,9 +77,9 @@ func (f *file) moveTo(path string) {
 }
 
 func (s *source) unname(f *file, path string) {
-	delete(s.byPath, path)
+	s.filePoller.remove(path)
 	if f.names = slices.DeleteFunc(f.names, func(name string) bool { return name == path }); len(f.names) > 0 {
-		f.moveTo(f.names[0])
+		f.moveTo(f.names[0], logfile.Info{})
 		return
 	}
 	s.mislay(f)
@@ -196,7 +202,7 @@ func (s *source) detach(f *file) {
 	s.handles.close(f)
 	remove(s.byInode, f.inode, f)
 	for _, name := range f.names {
-		delete(s.byPath, name)
+		s.filePoller.remove(name)
 	}
 	f.names = nil
 }
@@ -204,13 +210,13 @@ func (s *source) detach(f *file) {
 // check opens f and makes sure that it still holds its stream. It reports whether f can
 // be read now. Size and identity come from the handle, so no rotation can mix two files.
 func (s *source) check(f *file) bool {
-	err := s.handles.open(f)
+	info, err := s.handles.open(f)
 	if errors.Is(err, fs.ErrNotExist) {
 		s.lose(f)
 		return false
 	}
 	if err == nil {
-		err = s.verify(f)
+		err = s.verify(f, info)
 	}
 	switch {
 	case errors.Is(err, errReplaced):
@@ -237,11 +243,7 @@ func (s *source) lose(f *file) {
 	}
 }
 
-func (s *source) verify(f *file) error {
-	info, err := logfile.Describe(f.handle)
-	if err != nil {
-		return err
-	}
+func (s *source) verify(f *file, info logfile.Info) (err error) {
 	info.Device = f.info.Device // which not every system can tell once the name has changed
 	if f.sealed == 0 && info.Size < f.read || f.sealed > 0 && info.Size != f.sealed {
 		return errReplaced
