@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -10,9 +9,6 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-	"unsafe"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
@@ -34,11 +30,13 @@ const (
 type column struct {
 	parquet.Field
 	origin origin
-	path   string // a header's name, or the way to a JSON field
+	header string
+	path   jsontext.Path
+	field  int // the path's index in the rows' query
 }
 
-func readColumns(s *component.Settings) parquetRows {
-	var rows parquetRows
+func readColumns(s *component.Settings) *parquetRows {
+	rows := new(parquetRows)
 	names := s.Key("columns", "The names of the columns, in order.").Default("headers body")
 	index := func(name string) int {
 		return slices.IndexFunc(rows.columns, func(c column) bool { return strings.EqualFold(c.Name, name) })
@@ -47,7 +45,7 @@ func readColumns(s *component.Settings) parquetRows {
 		if index(name) >= 0 {
 			names.Errorf("names %s twice, and readers ignore letter case; rename one", name)
 		}
-		c := column{parquet.Field{Name: name, Type: parquet.String}, fromJSON, gjson.Escape(name)}
+		c := column{Field: parquet.Field{Name: name, Type: parquet.String}, origin: fromJSON, path: jsontext.Path{name}}
 		if whole := origin(name); whole == fromBody || whole == fromHeaders {
 			c.origin = whole
 		}
@@ -72,51 +70,52 @@ func readColumns(s *component.Settings) parquetRows {
 		c.Type = parquet.Type(key.Choice(string(parquet.String), string(parquet.Binary), string(parquet.Long),
 			string(parquet.Double), string(parquet.Boolean), string(parquet.Timestamp)))
 	})
-	rows.needsJSON = slices.ContainsFunc(rows.columns, func(c column) bool { return c.origin == fromJSON })
+	for i := range rows.columns {
+		if c := &rows.columns[i]; c.origin == fromJSON {
+			c.field = rows.query.Add(c.path)
+		}
+	}
 	return rows
 }
 
 func readOrigin(key *component.Key, c *column) {
 	text := key.Path()
 	kind, path, _ := strings.Cut(text, ":")
-	c.origin, c.path = origin(strings.ToLower(strings.TrimSpace(kind))), strings.TrimSpace(path)
+	c.origin, path = origin(strings.ToLower(strings.TrimSpace(kind))), strings.TrimSpace(path)
 	switch {
-	case c.origin == fromJSON && c.path != "":
-		steps := strings.Split(c.path, ".")
-		for i, step := range steps {
-			steps[i] = gjson.Escape(step)
-		}
-		c.path = strings.Join(steps, ".")
-	case c.origin == fromHeader && c.path != "":
-	case (c.origin == fromBody || c.origin == fromHeaders) && c.path == "":
+	case c.origin == fromJSON && path != "":
+		c.path = strings.Split(path, ".")
+	case c.origin == fromHeader && path != "":
+		c.header = path
+	case (c.origin == fromBody || c.origin == fromHeaders) && path == "":
 	default:
 		key.Errorf("%q is not a part of an event; write header:NAME, json:PATH, body or headers", text)
 	}
 }
 
-// view is for text that is not kept beyond its batch.
-func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+// rowScratch is the memory that the rows of one call share.
+type rowScratch struct {
+	// headers has the event's headers as JSON, once a column has asked.
+	row, headers, text *buffer
+	fields             []jsontext.Field
+}
 
-func withoutBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\ufeff")) }
-
-func (c *column) find(b *event.Batch, i int, headers *buffer) (text string, found bool) {
+// find returns text that is valid until the next call.
+func (c *column) find(b *event.Batch, i int, s *rowScratch) (text []byte, found bool) {
 	switch c.origin {
 	case fromBody:
-		return view(b.Body(i)), true
+		return b.Body(i), true
 	case fromHeaders:
-		if len(headers.data) == 0 {
-			headers.data = jsontext.AppendHeaders(headers.data, b, i)
+		if len(s.headers.data) == 0 {
+			s.headers.data = jsontext.AppendHeaders(s.headers.data, b, i)
 		}
-		return view(headers.data), true
+		return s.headers.data, true
 	case fromHeader:
-		value, found := b.Header(i, c.path)
-		return view(value), found
+		return b.Header(i, c.header)
 	}
-	field := gjson.Get(view(withoutBOM(b.Body(i))), c.path)
-	if field.Type == gjson.String {
-		return field.Str, true
-	}
-	return field.Raw, field.Type != gjson.Null
+	field := s.fields[c.field]
+	s.text.data = field.AppendText(s.text.data[:0])
+	return s.text.data, len(field) > 0
 }
 
 // appendValue appends the column's field of a row in the log.

@@ -71,19 +71,21 @@ func (p parquetPlan) logSchema() string {
 }
 
 type parquetRows struct {
-	columns   []column
-	needsJSON bool
+	columns []column
+	query   jsontext.Query
 }
 
-func (p parquetRows) encode(_ context.Context, e *Encoder, b *event.Batch, from, to int) (int, error) {
+func (p *parquetRows) encode(_ context.Context, e *Encoder, b *event.Batch, from, to int) (int, error) {
 	row, headers := newBuffer(0), newBuffer(0)
+	scratch := &rowScratch{row, headers, newBuffer(0), make([]jsontext.Field, p.query.Len())}
 	defer row.release()
 	defer headers.release()
+	defer scratch.text.release()
 	for i := from; i < to; i++ {
 		if !b.Uniform() {
 			headers.data = headers.data[:0]
 		}
-		if err := p.fill(row, headers, b, i); err != nil {
+		if err := p.fill(scratch, b, i); err != nil {
 			e.dead.Add(b, i, err)
 			continue
 		}
@@ -94,17 +96,18 @@ func (p parquetRows) encode(_ context.Context, e *Encoder, b *event.Batch, from,
 	return to, nil
 }
 
-// fill makes the row of event i. headers keeps them as JSON, once a column has asked.
-func (p parquetRows) fill(row, headers *buffer, b *event.Batch, i int) error {
-	if p.needsJSON && !json.Valid(withoutBOM(b.Body(i))) {
-		return errors.New("the body is not JSON, but Parquet columns are taken from its fields")
+// fill makes the row of event i.
+func (p *parquetRows) fill(s *rowScratch, b *event.Batch, i int) error {
+	if p.query.Len() > 0 && p.query.Run(b.Body(i), s.fields) != nil {
+		return errors.New("the body is not JSON (an object or an array), but Parquet columns are taken from its fields")
 	}
+	row := s.row
 	row.data = row.data[:0]
 	for n := range p.columns {
 		c := &p.columns[n]
-		text, found := c.find(b, i, headers)
+		text, found := c.find(b, i, s)
 		var fits bool
-		if row.data, fits = c.appendValue(row.data, text, found); !fits {
+		if row.data, fits = c.appendValue(row.data, jsontext.View(text), found); !fits {
 			return c.misfit()
 		}
 	}
