@@ -5,6 +5,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/sink/avro"
 	"github.com/millrace-dev/millrace/internal/sink/elasticsearch"
 	"github.com/millrace-dev/millrace/internal/sink/fileroll"
+	"github.com/millrace-dev/millrace/internal/sink/hbase"
 	"github.com/millrace-dev/millrace/internal/sink/hdfs"
 	"github.com/millrace-dev/millrace/internal/sink/http"
 	"github.com/millrace-dev/millrace/internal/sink/kafka"
@@ -18,6 +19,7 @@ func sinks() component.Specs[component.Sink] {
 		avro.Spec(),
 		elasticsearch.Spec(),
 		fileroll.Spec(),
+		hbase.Spec(),
 		hdfs.Spec(),
 		http.Spec(),
 		kafka.Spec(),

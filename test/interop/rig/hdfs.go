@@ -1,21 +1,17 @@
 package rig
 
 import (
-	"bufio"
 	"cmp"
 	_ "embed" // for the cluster's source
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"html"
-	"io"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 //go:embed MiniCluster.java
@@ -42,9 +38,7 @@ type HDFS struct {
 	ConfDir string
 
 	dir, classpath string
-	mu             sync.Mutex
-	commands       io.Writer
-	answers        *bufio.Reader
+	console        console
 }
 
 // StartHDFS starts an empty cluster, whose superuser is this process's user.
@@ -82,15 +76,10 @@ func (h *HDFS) start(options HDFSOptions) error {
 	}
 	cmd.Dir = h.dir
 	cmd.Env = append(os.Environ(), "LC_ALL=C.UTF-8") // for names beyond ASCII
-	var err error
-	if h.commands, err = cmd.StdinPipe(); err != nil {
-		return err
-	}
-	answers, err := cmd.StdoutPipe()
+	err := h.console.attach(cmd)
 	if err != nil {
 		return err
 	}
-	h.answers = bufio.NewReader(answers)
 	if h.Server, err = Start(Program{Name: "hdfs", Cmd: cmd}); err != nil {
 		return err
 	}
@@ -124,19 +113,7 @@ func WriteHadoopSite(path string, properties map[string]string) error {
 
 // Do runs one of MiniCluster.java's commands as the superuser, and returns its output.
 // "dfs" and "dfsadmin" are Hadoop's tools, without the cost of starting a JVM.
-func (h *HDFS) Do(words ...string) (string, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	_, sendErr := fmt.Fprintln(h.commands, strings.Join(words, "\t"))
-	answer, receiveErr := h.answers.ReadString('\n')
-	outcome, encoded, _ := strings.Cut(answer, " ")
-	output, decodeErr := base64.StdEncoding.DecodeString(encoded)
-	if outcome != "ok" {
-		return "", fmt.Errorf("HDFS: %q failed: %w\n%s", words,
-			errors.Join(sendErr, receiveErr, errors.New(string(output))), h.LogEnding())
-	}
-	return string(output), decodeErr
-}
+func (h *HDFS) Do(words ...string) (string, error) { return h.console.do(h.Server, words) }
 
 // Shell returns `hdfs dfs` with these arguments, as a process of its own at full speed.
 func (h *HDFS) Shell(args ...string) *exec.Cmd {
