@@ -176,6 +176,11 @@ func (t *trial) spawn(config *template.Template) error {
 		return err
 	}
 	cmd := exec.Command(t.program, t.args(path, t.State)...)
+	if hbase, ok := t.server.(*hbaseServer); ok && t.contender.name == "flume" {
+		if cmd, err = hbase.flume(path, t.State); err != nil {
+			return err
+		}
+	}
 	if t.oneCore {
 		cmd = exec.Command("taskset", append([]string{"-c", "0"}, cmd.Args...)...)
 	}

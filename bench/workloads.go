@@ -87,6 +87,7 @@ var workloads = []*workload{
 	{name: "hdfs", serve: serveHDFS, once: true, baseline: "hdfs dfs -put"},
 	{name: "to-kafka", serve: serveToKafka, once: true, baseline: "kcat"},
 	{name: "from-kafka", serve: serveFromKafka, baseline: "kcat"},
+	{name: "hbase", serve: serveHBase, once: true, scale: 0.1},
 	{name: "elasticsearch", serve: serveOpenSearch, once: true, scale: 0.05},
 }
 

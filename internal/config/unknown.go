@@ -29,7 +29,6 @@ var absentTypes = [...]absentType{
 	{sinks, "org.apache.flume.sink.kite.", "Kite dataset sink", "write Avro files to the dataset's folder with the hdfs sink"},
 	{sinks, "org.apache.flume.sink.kudu. org.apache.kudu.flume.", "Kudu sink", "use the Kafka sink and load Kudu from the topic"},
 	{sinks, "morphline_solr org.apache.flume.sink.solr.", "Morphline Solr sink", "post JSON to Solr's update handler with the http sink"},
-	{sinks, "hbase hbase2 asynchbase org.apache.flume.sink.hbase. org.apache.flume.sink.hbase2.", "HBase sink", viaFlume},
 	{sinks, "hive org.apache.flume.sink.hive.", "Hive sink",
 		"write to the partition folders of an external table with the hdfs sink, or " + viaFlume},
 	{interceptors, "org.apache.flume.sink.solr.morphline.morphlineinterceptor", "Morphline interceptor",

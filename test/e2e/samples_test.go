@@ -26,14 +26,12 @@ var sampleFaults = map[string][]string{
 	"096": {"Kite dataset sink is not supported", "Morphline interceptor is not supported"},
 	"097": {"Kite dataset sink is not supported"},
 	"115": {"Hive sink is not supported"},
-	"146": {"HBase sink is not supported"},
-	"180": {"HBase sink is not supported"},
 	// Mistakes that stop Flume too.
 	"032": {`the agent lists no channel "source"`},
 	"089": {`there is no channel type "disk"`, "kafka.topics: is missing"},
 	"090": {"kafka.topics: is missing"},
 	"091": {"kafka.topics: is missing"},
-	"181": {"did you mean org.apache.flume.channel.kafka.KafkaChannel?", "HBase sink is not supported"},
+	"181": {"did you mean org.apache.flume.channel.kafka.KafkaChannel?", "has 1 for 12"},
 	// A custom class without a package, which the index of the samples takes for a mistake.
 	"078": {"TypeInterceptor$Builder is a Java class"},
 	// Files that need something more of their host: a JAAS file, Hadoop's site files.

@@ -76,7 +76,7 @@ func TestRegionsMoveAndSplitWhileWriting(t *testing.T) {
 	// The split sends the agent to hbase:meta, which is no longer where it was.
 	rig.Must(s.cluster().Do("move", "hbase:meta"))(t)
 	s.do("split", "default2")
-	harness.Eventually(t, "the region has split", func() bool { return len(strings.Fields(s.do("regions"))) == 5 })
+	harness.Eventually(t, "the region has split", func() bool { return strings.Count(s.do("regions"), "localhost") == 5 })
 	s.awaitProgress()
 	want := stop()
 	s.awaitCount(len(want))

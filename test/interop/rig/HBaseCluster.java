@@ -90,7 +90,7 @@ public class HBaseCluster {
           export(name, Bytes.toBytes(words[3]), file);
         }
       }
-      case "regions" -> locations(name).forEach(location -> out.println(location.getServerName().getAddress()));
+      case "regions" -> locations(name).forEach(location -> out.println(location.getServerName()));
       case "move" -> {
         for (HRegionLocation location : locations(name)) {
           ServerName other = servers().stream().filter(server -> !server.equals(location.getServerName())).findFirst().get();
