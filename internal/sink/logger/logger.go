@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -48,13 +49,15 @@ func (s *sink) Write(ctx context.Context, b *event.Batch) error {
 		return nil
 	}
 	var line, headers []byte
+	now := time.Now()
 	for i := range b.Len() {
 		if i == 0 || !b.Uniform() {
 			headers = javamap.AppendHeaders(headers[:0], b, i)
 		}
 		line = appendReadable(append(line[:0], "Event: { headers:"...), headers)
 		line = s.appendBody(append(line, " body:"...), b.Body(i))
-		s.log.InfoContext(ctx, string(append(line, " }"...)))
+		// The Logger's own methods would look up the time and the caller for each event.
+		_ = s.log.Handler().Handle(ctx, slog.NewRecord(now, slog.LevelInfo, string(append(line, " }"...)), 0))
 	}
 	return nil
 }
@@ -81,6 +84,13 @@ func (s *sink) appendBody(dst, body []byte) []byte {
 // appendReadable escapes whatever could forge a line of the log or steer a terminal.
 func appendReadable(dst, text []byte) []byte {
 	for len(text) > 0 {
+		plain := 0
+		for plain < len(text) && text[plain]-' ' <= '~'-' ' {
+			plain++
+		}
+		if dst, text = append(dst, text[:plain]...), text[plain:]; len(text) == 0 {
+			break
+		}
 		r, size := utf8.DecodeRune(text)
 		switch {
 		case r == '\t':
@@ -89,9 +99,9 @@ func appendReadable(dst, text []byte) []byte {
 			dst = append(dst, `\r`...)
 		case r == '\n':
 			dst = append(dst, `\n`...)
-		case size == 1 && (r < ' ' || r > '~'):
+		case size == 1:
 			dst = fmt.Appendf(dst, `\x%02X`, text[0])
-		case size > 1 && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control):
+		case unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control):
 			dst = fmt.Appendf(dst, `\u%04X`, r)
 		default:
 			dst = append(dst, text[:size]...)
