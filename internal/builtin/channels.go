@@ -11,5 +11,6 @@ func channels() component.Specs[component.Channel] {
 		channelspec.File,
 		channelspec.Spillable,
 		channelspec.Kafka,
+		channelspec.JDBC,
 	}
 }

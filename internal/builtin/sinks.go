@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/sink/kafka"
 	"github.com/millrace-dev/millrace/internal/sink/logger"
 	"github.com/millrace-dev/millrace/internal/sink/null"
+	"github.com/millrace-dev/millrace/internal/sink/sql"
 	"github.com/millrace-dev/millrace/internal/sink/thrift"
 )
 
@@ -25,6 +26,7 @@ func sinks() component.Specs[component.Sink] {
 		kafka.Spec(),
 		logger.Spec(),
 		null.Spec(),
+		sql.Spec(),
 		thrift.Spec(),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/source/scribe"
 	"github.com/millrace-dev/millrace/internal/source/seq"
 	"github.com/millrace-dev/millrace/internal/source/spooldir"
+	"github.com/millrace-dev/millrace/internal/source/sql"
 	"github.com/millrace-dev/millrace/internal/source/stress"
 	"github.com/millrace-dev/millrace/internal/source/syslog"
 	"github.com/millrace-dev/millrace/internal/source/taildir"
@@ -29,6 +30,8 @@ func sources() component.Specs[component.Source] {
 		scribe.Spec(),
 		seq.Spec(),
 		spooldir.Spec(),
+		sql.Spec(),
+		sql.KeedioSpec(),
 		taildir.Spec(),
 		stress.Spec(),
 		thrift.Spec(),

@@ -62,6 +62,20 @@ func (s *Stored) ReadLog(use func(*event.Batch) error, damaged func(*eventlog.Da
 	return nil
 }
 
+// ReadStore lends use the batches in a store on this host. It returns the store's path, if
+// there is such a store, and how many of its events are damaged.
+func (s *Stored) ReadStore(use func(*event.Batch) error) (path string, damaged int64, err error) {
+	type local interface {
+		ReadStored(channel string, use func(*event.Batch) error) (string, int64, error)
+	}
+	if store := s.channel.options.Spec.Store; store != nil {
+		if reader, ok := store.Reader.(local); ok {
+			return reader.ReadStored(s.channel.options.Name, use)
+		}
+	}
+	return "", 0, nil
+}
+
 // ReadFlume lends use the batches of Flume's backlog that the next start would import.
 func (s *Stored) ReadFlume(use func(*event.Batch) error) (flumechannel.Report, error) {
 	files, err := findFlume(s.channel.options)

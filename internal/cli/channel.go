@@ -53,7 +53,7 @@ func (a *app) channelSubcommand(name, short string, action channelAction) *cobra
 		Use:   name + " {-f FILE [-n AGENT] [CHANNEL...] | --checkpoint-dir DIR --data-dirs DIRS}",
 		Short: short,
 		Long: short + ". It changes nothing.\n" +
-			"That covers a file channel's log, what a memory channel saved at a stop, and a backlog of Flume's\n" +
+			"That covers a file channel's log, a jdbc channel's database, what a memory channel saved at a stop, and a backlog of Flume's\n" +
 			"that is not imported yet. Run it in the agent's working folder if the configuration's paths are relative.",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			chosen, err := a.chooseChannels(cmd, &f, names)

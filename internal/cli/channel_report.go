@@ -25,8 +25,18 @@ func inspectChannel(cmd *cobra.Command, stored *channel.Stored, options channel.
 	if log := options.Spec.Log; log != nil {
 		row("data", strings.Join(log.DataDirs, ", "))
 	}
-	row("waiting", events(stored.Waiting()))
-	err := stored.ReadLog(func(b *event.Batch) error {
+	var inDatabase int64
+	path, damaged, err := stored.ReadStore(func(b *event.Batch) error {
+		inDatabase += int64(b.Len())
+		return nil
+	})
+	if err != nil {
+		return err
+	} else if path != "" {
+		row("database", path+note(damaged, "damaged"))
+	}
+	row("waiting", events(stored.Waiting()+inDatabase))
+	err = stored.ReadLog(func(b *event.Batch) error {
 		row("oldest arrived", time.UnixMilli(b.Arrival).Format(time.RFC3339))
 		return errEnough
 	}, func(damage *eventlog.Damage) { row("damage", damage.Error()) })
@@ -37,6 +47,9 @@ func inspectChannel(cmd *cobra.Command, stored *channel.Stored, options channel.
 		row("damage", ledgerDamage)
 	}
 	for _, sink := range stored.Ledger().Sinks() {
+		if path != "" {
+			break // the note of the database's writer is no file
+		}
 		notes, _ := stored.Ledger().Notes(sink)
 		row("sink "+sink.Name, counted(len(notes), "unfinished file")+", which the next start finishes")
 	}
@@ -90,6 +103,9 @@ func (p *eventPrinter) dumpChannel(cmd *cobra.Command, stored *channel.Stored, _
 // readChannel lends use all undelivered events in the order of their delivery, and
 // describes and counts those that are damaged.
 func readChannel(stored *channel.Stored, findings io.Writer, use func(*event.Batch) error) (damaged int64, err error) {
+	if _, damaged, err = stored.ReadStore(use); err != nil {
+		return damaged, err
+	}
 	err = stored.ReadLog(use, func(damage *eventlog.Damage) {
 		damaged += damage.To - damage.From
 		printLines(findings, damage.Error())

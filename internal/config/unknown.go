@@ -24,7 +24,6 @@ var absentTypes = [...]absentType{
 		"run a client that prints one JSON object per line under the exec source"},
 	{sources, "org.apache.flume.source.avrolegacy. org.apache.flume.source.thriftlegacy.", "legacy source for Flume 0.9",
 		"move the senders to the avro or thrift source"},
-	{channels, "jdbc org.apache.flume.channel.jdbc.", "jdbc channel", "let Flume drain it, then use the file channel"},
 	{sinks, "irc org.apache.flume.sink.irc.", "IRC sink", "post to a chat webhook with the http sink"},
 	{sinks, "org.apache.flume.sink.kite.", "Kite dataset sink", "write Avro files to the dataset's folder with the hdfs sink"},
 	{sinks, "org.apache.flume.sink.kudu. org.apache.kudu.flume.", "Kudu sink", "use the Kafka sink and load Kudu from the topic"},

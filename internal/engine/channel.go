@@ -25,6 +25,7 @@ type channelNode struct {
 	in, out *channel.Channel
 	use     channelUse
 	endLife context.CancelFunc
+	local   localStore // nil unless the channel has one
 }
 
 // channelUse says which ends of a channel a flow has something at.
@@ -68,6 +69,9 @@ func (e *Engine) openChannel(wanted plan.Channel, flow plan.Flow, fresh *parts) 
 }
 
 func (e *Engine) openStore(c *channelNode, store *component.ChannelStore, fresh *parts) error {
+	if c.local, _ = store.Reader.(localStore); c.local != nil {
+		c.local.AwaitInput(func() bool { return e.inputEnded(c) })
+	}
 	if c.use.written {
 		writer := e.newSink("channel", c.node, store.Writer, c, c.in)
 		writer.ofStore = true

@@ -101,7 +101,7 @@ func (e *Engine) status(whole bool) Status {
 		if whole {
 			state = c.in.AgedStatus
 		}
-		status.Channels = append(status.Channels, ChannelStatus{name, c.node.Type, c.started, state(), writers[name], readers[name]})
+		status.Channels = append(status.Channels, ChannelStatus{name, c.node.Type, c.started, c.withStored(state()), writers[name], readers[name]})
 	}
 	return status
 }

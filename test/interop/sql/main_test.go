@@ -1,0 +1,169 @@
+//go:build interop
+
+// Package sql tests the sql source and sink against PostgreSQL and MariaDB, and reads
+// what they hold with the servers' own clients.
+package sql
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace-dev/millrace/component/componenttest"
+	"github.com/millrace-dev/millrace/internal/sqldb"
+	"github.com/millrace-dev/millrace/test/harness"
+	"github.com/millrace-dev/millrace/test/interop/rig"
+)
+
+type server struct {
+	*rig.SQLServer
+	isPostgreSQL bool
+	certificate  []byte
+}
+
+func TestPostgreSQL(t *testing.T) { testServer(t, rig.StartPostgreSQL, true) }
+
+func TestMariaDB(t *testing.T) { testServer(t, rig.StartMariaDB, false) }
+
+func testServer(t *testing.T, start func(rig.SQLOptions) (*rig.SQLServer, error), isPostgreSQL bool) {
+	t.Parallel()
+	certificate, key := selfSigned(t)
+	s := server{rig.Must(start(rig.SQLOptions{Certificate: certificate, Key: key}))(t), isPostgreSQL, certificate}
+	t.Cleanup(s.Remove)
+	t.Run("types and refused rows", s.testSinkTypes)
+	t.Run("sink killed", s.testSinkKilled)
+	t.Run("mistakes and TLS", s.testMistakes)
+	t.Run("formats", s.testSourceFormats)
+	t.Run("late commits", s.testLateCommits)
+	t.Run("source killed", s.testSourceKilled)
+	t.Run("Keedio", s.testKeedio)
+	t.Run("outage", s.testOutage)
+	if !isPostgreSQL {
+		t.Run("MyISAM", s.testMyISAM)
+	}
+}
+
+func selfSigned(t *testing.T) (certificate, key []byte) {
+	private := rig.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	template.Subject.CommonName = "database"
+	der := rig.Must(x509.CreateCertificate(rand.Reader, template, template, private.Public(), private))(t)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: rig.Must(x509.MarshalPKCS8PrivateKey(private))(t)})
+}
+
+// sql rewrites PostgreSQL's types for MariaDB.
+func (s server) sql(text string) string {
+	if s.isPostgreSQL {
+		return text
+	}
+	return strings.NewReplacer("timestamptz(", "timestamp(", "timestamp(", "datetime(", "bytea", "blob", "jsonb", "json", `"`, "`").Replace(text)
+}
+
+func (s server) run(t *testing.T, text string) []string {
+	t.Helper()
+	return rig.Must(s.Run(s.sql(text)))(t)
+}
+
+func (s server) count(t *testing.T, table string) (rows int) {
+	t.Helper()
+	rig.Must(fmt.Sscan(s.run(t, "SELECT count(*) FROM "+table)[0], &rows))(t)
+	return rows
+}
+
+// series is a table of the numbers from 1 to n, in the column seq.
+func (s server) series(n int) string {
+	if s.isPostgreSQL {
+		return fmt.Sprintf("generate_series(1, %d) seq", n)
+	}
+	return fmt.Sprintf("seq_1_to_%d", n)
+}
+
+// session returns a function that runs statements on one connection.
+func (s server) session(t *testing.T) func(string) {
+	db := sqldb.Read(componenttest.Settings("url = "+s.URL, "user = flume", "password = "+rig.SQLPassword), "")
+	conn := rig.Must(db.Connect(context.Background()))(t)
+	t.Cleanup(conn.Close)
+	return func(statement string) {
+		t.Helper()
+		if err := conn.Exec(context.Background(), s.sql(statement)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// flow writes a configuration with the given keys of the source and the sink.
+func flow(home *harness.Home, source, sink []string) string {
+	text := "a.sources = r\na.channels = c\na.sinks = k\na.sources.r.channels = c\na.sinks.k.channel = c\na.channels.c.type = memory\n"
+	text += "a.sources.r." + strings.Join(source, "\na.sources.r.") + "\na.sinks.k." + strings.Join(sink, "\na.sinks.k.") + "\n"
+	return home.Write("agent.conf", text)
+}
+
+func (s server) keys(more ...string) []string {
+	return slices.Concat([]string{"type = sql", "url = " + s.URL + "?serverTimezone=Asia/Shanghai", "user = flume", "password = " + rig.SQLPassword}, more)
+}
+
+func tail(home *harness.Home) []string {
+	return []string{"type = TAILDIR", "filegroups = f", "filegroups.f = " + home.Mkdir("in") + "/log", "positionFile = " + home.Path("positions.json")}
+}
+
+func toFiles(home *harness.Home) []string {
+	return []string{"type = file_roll", "sink.directory = " + home.Mkdir("out"), "sink.rollInterval = 0"}
+}
+
+func numbered(format string, from, to int) (lines []string) {
+	for i := from; i <= to; i++ {
+		lines = append(lines, fmt.Sprintf(format, i))
+	}
+	return lines
+}
+
+func text(lines []string) string { return strings.Join(lines, "\n") + "\n" }
+
+func wantIn(t *testing.T, output string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(output, part) {
+			t.Errorf("%q is not in:\n%s", part, output)
+		}
+	}
+	if strings.Contains(output, "s3cr3t") {
+		t.Errorf("a password is in:\n%s", output)
+	}
+}
+
+func (s server) testOutage(t *testing.T) {
+	s.run(t, "CREATE TABLE outage (id serial PRIMARY KEY, body text)")
+	writing, reading := harness.NewHome(t), harness.NewHome(t)
+	writing.Append("in/log", text(numbered("第%d行", 1, 100)))
+	s.Crash()
+	writer := writing.Start("-f", flow(writing, tail(writing), s.keys("table = outage", "columns = body", "progressTable = progress")))
+	reader := reading.Start("-f", flow(reading, s.keys("table = outage", "columns = body", "format = csv", "pollInterval = 50", "commitLag = 0"), toFiles(reading)))
+	writer.WaitFor("that the server runs")
+	reader.WaitFor("that the server runs")
+	resume := func(lines int) {
+		if err := s.Resume(); err != nil {
+			t.Fatal(err)
+		}
+		harness.WaitForLines(t, reading.Path("out"), lines)
+	}
+	resume(100)
+	writing.Append("in/log", text(numbered("第%d行", 101, 30_000)))
+	harness.Eventually(t, "more rows", func() bool { return s.count(t, "outage") > 100 })
+	s.Crash()
+	writing.Append("in/log", text(numbered("第%d行", 30_001, 31_000)))
+	resume(31_000)
+	writer.Stop()
+	reader.Stop()
+	harness.SameLines(t, harness.Lines(t, reading.Path("out")), numbered("第%d行", 1, 31_000))
+	wantIn(t, writer.Output()+reader.Output())
+}
