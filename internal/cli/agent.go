@@ -121,6 +121,7 @@ func (a *app) supervise(ctx context.Context, options agent.Options, console *con
 		printSummary(os.Stdout, running.Status(), time.Since(began), running.StateDir(), err != nil)
 		return err
 	}
+	go tuning.ShrinkWhenQuiet(ctx, func() int64 { return eventsMoved(running.Counts()) })
 	go func() {
 		for range hangups {
 			_ = running.Reload() // It logs the outcome.
@@ -159,4 +160,14 @@ func (s *seconds) Set(text string) error {
 	}
 	*s = seconds(d)
 	return nil
+}
+
+func eventsMoved(counts agent.Status) (events int64) {
+	for _, source := range counts.Sources {
+		events += source.Received
+	}
+	for _, sink := range counts.Sinks {
+		events += sink.Delivered
+	}
+	return events
 }
