@@ -136,6 +136,9 @@ func (s *source) attendNameless(f *file, now time.Time) {
 	if f.handle == nil && !f.searched || s.env.Once && f.failure != nil {
 		return
 	}
+	if now.Sub(f.left) < s.rotationTime && f.searched && f.sent == f.read && !s.env.Once && f.atRest() {
+		return
+	}
 	if s.refresh(f); f.state != following || f.handle == nil || f.unread() || !f.searched {
 		return
 	}
@@ -156,6 +159,15 @@ func (s *source) attendNameless(f *file, now time.Time) {
 	} else if over && !s.env.Once && (f.info.Deleted || f.stream.Safe() >= f.sent) {
 		s.finish(f)
 	}
+}
+
+// atRest reports, with one system call, that a file is read to its end and is where it was.
+func (f *file) atRest() bool {
+	if f.failure != nil || f.unread() {
+		return false
+	}
+	info, err := logfile.Stat(f.path)
+	return err == nil && info.Unchanged(f.info)
 }
 
 // endEventIfDue cuts off what a quiet file's reader holds, once it has waited enough.
