@@ -133,6 +133,16 @@ func TestASilentServerTimesOut(t *testing.T) {
 	}
 }
 
+func TestKerberosMismatchesNameTheCure(t *testing.T) {
+	if _, err := readChallenge(strings.NewReader("\x00\x00\x00\x00\xff\xff\xff\xa8")); err == nil || !strings.Contains(err.Error(), "does not use Kerberos") {
+		t.Errorf("got %v", err)
+	}
+	const class = "org.apache.hadoop.hbase.security.AccessDeniedException"
+	if err := newException(class, class+": Authentication is required\r\n\tat there"); !strings.Contains(err.Error(), "set kerberosPrincipal") || IsDenied(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCallsAreBoundedAndKeepTheOrder(t *testing.T) {
 	values := make([]string, 3*callRows)
 	values[5000] = strings.Repeat("x", 3*callBytes)
@@ -188,6 +198,7 @@ func FuzzAnswers(f *testing.F) {
 		}
 		_, _ = metaAddress(data)
 		_, _ = parseReply(data)
+		_, _ = readChallenge(bytes.NewReader(data))
 		d := delivery{rows: rowsOf("a", "b")}
 		if d.settle([]part{{nil, []int{0, 1}}}, data) == nil && (!d.rows.rows[0].settled || !d.rows.rows[1].settled) {
 			t.Error("success without an outcome for each row")

@@ -35,9 +35,7 @@ type server struct {
 	input    io.Reader
 	security *kerberos.Context // nil unless messages are wrapped
 	calls    uint32
-	// The buffers are kept from call to call.
-	request, actions, mutation, action message
-	cells, received                    []byte
+	received []byte
 }
 
 // call returns the answer and its cells, which are valid until the next call.
@@ -168,11 +166,11 @@ func readFrame(r io.Reader, buffer []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readSized(r, size, buffer)
+	return readSized(r, size, maxFrame, buffer)
 }
 
-func readSized(r io.Reader, size int32, buffer []byte) ([]byte, error) {
-	if size < 0 || size > maxFrame {
+func readSized(r io.Reader, size, limit int32, buffer []byte) ([]byte, error) {
+	if size < 0 || size > limit {
 		return nil, errNotRPC
 	}
 	buffer = append(buffer[:0], make([]byte, size)...)

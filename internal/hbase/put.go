@@ -100,10 +100,15 @@ func (c *Client) route(ctx context.Context, rows *Rows) (map[string]*delivery, e
 
 // run stops at the first failure, so that no put overtakes an earlier one to the same row.
 func (d *delivery) run(ctx context.Context) error {
+	e, _ := encoders.Get().(*encoder)
+	if e == nil {
+		e = new(encoder)
+	}
+	defer encoders.Put(e)
 	for parts := d.parts; len(parts) > 0; {
 		var call []part
 		call, parts = d.rows.nextCall(parts)
-		request, cells := d.encode(call)
+		request, cells := d.encode(e, call)
 		answer, _, err := d.server.call(ctx, "Multi", request, cells)
 		if err != nil {
 			return err
@@ -120,7 +125,7 @@ func (r *Rows) nextCall(parts []part) (call, rest []part) {
 	count, size := 0, 0
 	for p, whole := range parts {
 		for n, i := range whole.rows {
-			// A gathering that is just Full still fits, unless it holds a huge row.
+			// Rows that have just passed callBytes still fit.
 			if size += r.rows[i].end - r.rows[i].start; count == 0 || count < callRows && size <= 2*callBytes {
 				count++
 				continue
@@ -134,21 +139,29 @@ func (r *Rows) nextCall(parts []part) (call, rest []part) {
 	return parts, nil
 }
 
-func (d *delivery) encode(call []part) (request message, cells []byte) {
-	s := d.server
-	s.request, s.cells = emptied(s.request), emptied(s.cells)
+// encoder holds the buffers of one call. They are pooled, so that many servers cost no more
+// memory than those that are being written to.
+type encoder struct {
+	request, actions, action, mutation message
+	cells                              []byte
+}
+
+var encoders sync.Pool
+
+func (d *delivery) encode(e *encoder, call []part) (request message, cells []byte) {
+	e.request, e.cells = emptied(e.request), emptied(e.cells)
 	for _, p := range call {
-		s.actions = message(emptied(s.actions)).With(1, specifier(p.region.name))
+		e.actions = message(emptied(e.actions)).With(1, specifier(p.region.name))
 		for n, i := range p.rows {
 			row := &d.rows.rows[i]
-			s.mutation = s.appendMutation(s.mutation[:0], d.rows.key(i), typePut).WithNumber(8, uint64(row.cells))
-			s.action = s.action[:0].WithNumber(1, uint64(n)).With(2, s.mutation)
-			s.actions = s.actions.With(3, s.action)
-			s.cells = append(s.cells, d.rows.cells[row.start:row.end]...)
+			e.mutation = d.server.appendMutation(e.mutation[:0], d.rows.key(i), typePut).WithNumber(8, uint64(row.cells))
+			e.action = e.action[:0].WithNumber(1, uint64(n)).With(2, e.mutation)
+			e.actions = e.actions.With(3, e.action)
+			e.cells = append(e.cells, d.rows.cells[row.start:row.end]...)
 		}
-		s.request = s.request.With(1, s.actions)
+		e.request = e.request.With(1, e.actions)
 	}
-	return s.request, s.cells
+	return e.request, e.cells
 }
 
 // settle marks the rows that the answer confirms, and returns an error unless that is all.

@@ -11,8 +11,11 @@ import (
 	"github.com/millrace-dev/millrace/internal/kerberos"
 )
 
-// withoutSASL stands in for a token's size when the server has no security.
-const withoutSASL = -88
+const (
+	// withoutSASL stands in for a token's size when the server has no security.
+	withoutSASL = -88
+	maxToken    = 128 << 10
+)
 
 // authenticate logs in with SASL GSSAPI. Each token is a frame, and the server puts a
 // status before its own.
@@ -57,11 +60,12 @@ func readChallenge(r io.Reader) ([]byte, error) {
 	} else if size == withoutSASL {
 		return nil, errors.New("it does not use Kerberos; remove kerberosPrincipal and kerberosKeytab, and check hbase.security.authentication in hbase-site.xml")
 	}
-	token, err := readSized(r, size, nil)
+	token, err := readSized(r, size, maxToken, nil)
 	if err != nil || status == 0 {
 		return token, err
 	}
-	text, _ := readFrame(r, nil) // It may be absent.
+	size, _ = readNumber(r) // The text may be absent.
+	text, _ := readSized(r, size, maxToken, nil)
 	return nil, newException(string(token), string(text))
 }
 

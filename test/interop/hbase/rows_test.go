@@ -66,8 +66,10 @@ func TestWhatHBaseRefusesGoesToDeadLetters(t *testing.T) {
 	for i := range 2000 {
 		good = append(good, fmt.Sprintf("k%d 第%d行", i, i))
 	}
-	good = append(good, "k5-large "+strings.Repeat("x", 9<<20), strings.Repeat("k", 32767)+" longest key")
-	bad := []string{"k5-huge " + strings.Repeat("x", 11<<20), " no key", strings.Repeat("k", 32768) + " long key", "unmatched"}
+	// The rest of this cell is its sizes, time and type, and the names k5-fits, f and text.
+	largest := strings.Repeat("x", rig.HBaseCellLimit-24-7-1-4)
+	good = append(good, "k5-fits "+largest, strings.Repeat("k", 32767)+" longest key")
+	bad := []string{"k5-over x" + largest, "k0-huge " + strings.Repeat(largest, 5), " no key", strings.Repeat("k", 32768) + " long key", "unmatched"}
 	s.Write("in.log", text(slices.Concat(good[:1000], bad, good[1000:])))
 	s.Once(s.conf(regexSerializer, "serializer.regex = ([^ ]*) (.*)", "serializer.colNames = ROW_KEY,text", "serializer.rowKeyIndex = 0")...)
 	var got []string

@@ -15,6 +15,9 @@ import (
 // HBaseVersion is the release of HBase that the tests run against.
 const HBaseVersion = "2.6.4-hadoop3"
 
+// HBaseCellLimit is the size of the largest cell that the cluster takes.
+const HBaseCellLimit = 1 << 20
+
 //go:embed HBaseCluster.java
 var hbaseClusterSource string
 
@@ -88,6 +91,7 @@ func (h *HBase) start(classpath string, options HBaseOptions) error {
 		"hbase.master.hostname": "localhost", "hbase.unsafe.regionserver.hostname": "localhost",
 		"hbase.master.ipc.address": "127.0.0.1", "hbase.regionserver.ipc.address": "127.0.0.1",
 		"hbase.master.port": "0", "hbase.regionserver.port": "0", "hbase.master.info.port": "-1", "hbase.regionserver.info.port": "-1",
+		"hbase.server.keyvalue.maxsize": strconv.Itoa(HBaseCellLimit),
 		// The rest shortens waits.
 		"hbase.master.wait.on.regionservers.mintostart": "2", "hbase.master.wait.on.regionservers.maxtostart": "2",
 		"hbase.client.pause": "20", "hbase.client.retries.number": "100", "hbase.regionserver.msginterval": "100",
