@@ -10,7 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/charset"
@@ -84,6 +86,8 @@ type statusFile struct {
 	path string
 	// fields is nil if there is no file.
 	fields map[string]string
+	// foreign means that the file was about another table or query.
+	foreign bool
 }
 
 const lastIndex, ownIndex, ownCursor = "LastIndex", "MillraceIndex", "MillraceCursor"
@@ -96,7 +100,7 @@ func (f *statusFile) read(c *config) error {
 	if err == nil {
 		err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &f.fields)
 	}
-	if err == nil && f.describes(c) {
+	if err == nil && f.describes(c) && f.isEdited() {
 		err = c.checkIndex(f.fields[lastIndex])
 	}
 	if err != nil {
@@ -105,10 +109,15 @@ func (f *statusFile) read(c *config) error {
 	return nil
 }
 
+func (f *statusFile) isEdited() bool {
+	own, ours := f.fields[ownIndex]
+	return !ours || own != f.fields[lastIndex]
+}
+
 // describes reports whether the file is about what c reads.
 func (f *statusFile) describes(c *config) bool {
 	if c.query != "" {
-		return (&config{db: c.db, query: string(bytes.TrimRight([]byte(f.fields["Query"]), "; \t"))}).subject() == c.subject()
+		return slices.Equal(strings.Fields(trimQuery(f.fields["Query"])), strings.Fields(c.query))
 	}
 	table, _ := c.db.Dialect.ParseName(f.fields["Table"])
 	return table.String() == c.table.String()
@@ -117,12 +126,12 @@ func (f *statusFile) describes(c *config) bool {
 // choose returns where to start, given the saved cursor, which may be nil. It returns nil for start.from.
 func (f *statusFile) choose(c *config, saved *cursor) *cursor {
 	switch {
-	case f.fields == nil && saved != nil && !saved.InStatusFile:
-		return saved
-	case !f.describes(c):
-		f.fields = nil
+	case f.fields == nil && saved != nil && saved.InStatusFile:
 		return nil
-	case f.fields[lastIndex] != f.fields[ownIndex]:
+	case !f.describes(c):
+		f.fields, f.foreign = nil, f.fields != nil
+		return saved
+	case f.isEdited():
 		return c.cursorAt(f.fields[lastIndex])
 	case saved != nil:
 		return saved

@@ -48,7 +48,7 @@ func (r *source) Open(env component.SourceEnv) error {
 		return err
 	}
 	if old := r.book.cursor; at != old {
-		if old != nil {
+		if old != nil && old.Column != "" {
 			env.Log.Warn("the table, query, column or status file has changed, so the saved position is given up",
 				"column", old.Column, "position", old.After.Value, "start", at.Start)
 		}
@@ -59,6 +59,9 @@ func (r *source) Open(env component.SourceEnv) error {
 	r.moveTo(at.After)
 	if r.status == nil {
 		return nil
+	}
+	if r.status.foreign {
+		env.Log.Warn("the status file is of another table or query, and is replaced; give each source its own", "file", r.status.path)
 	}
 	// Only once the file exists may its absence mean that someone has deleted it.
 	r.statusStale = true

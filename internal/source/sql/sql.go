@@ -56,7 +56,7 @@ func readConfig(s *component.Settings, db *sqldb.Database, names keyNames) confi
 	table := s.Key("table", "The table or view: `name` or `schema.name`.")
 	query := s.Key(names.query, "A SELECT to read in place of a table. Its result must have the increasing column.")
 	c := config{
-		db: db, query: strings.TrimRight(query.Command(), "; \t"), encoder: encoder{zone: db.Zone},
+		db: db, query: trimQuery(query.Command()), encoder: encoder{zone: db.Zone},
 		columns: s.Key(names.columns, "What to select from the table, as SQL.").Default("*").Command(),
 		column: s.Key("increasingColumn", "The column, a number or a time, in which new rows have higher values. It should have an index. "+
 			"By default the table's primary key, if that is one integer.").Word(),
@@ -90,6 +90,8 @@ func readConfig(s *component.Settings, db *sqldb.Database, names keyNames) confi
 	}
 	return c
 }
+
+func trimQuery(query string) string { return strings.TrimRight(query, "; \t") }
 
 func readInterval(key *component.Key) time.Duration { return max(key.Millis(), 10*time.Millisecond) }
 
