@@ -87,6 +87,10 @@ var workloads = []*workload{
 	{name: "hdfs", serve: serveHDFS, once: true, baseline: "hdfs dfs -put"},
 	{name: "to-kafka", serve: serveToKafka, once: true, baseline: "kcat"},
 	{name: "from-kafka", serve: serveFromKafka, baseline: "kcat"},
+	{name: "jdbc", baseline: "dd"},
+	{name: "to-postgresql", serve: serveToPostgreSQL, scale: 0.4, once: true, baseline: "psql"},
+	{name: "to-mariadb", serve: serveToMariaDB, scale: 0.2, once: true, baseline: "LOAD DATA"},
+	{name: "from-postgresql", serve: serveFromPostgreSQL, want: asRow, once: true, baseline: "psql"},
 	{name: "hbase", serve: serveHBase, once: true, scale: 0.1},
 	{name: "elasticsearch", serve: serveOpenSearch, once: true, scale: 0.05},
 }
