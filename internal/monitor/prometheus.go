@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"runtime"
 	"runtime/metrics"
 	"slices"
 	"strconv"
@@ -63,6 +64,7 @@ func (m *Monitor) prometheusMetrics() []byte {
 	agent.with("version", m.options.Version).count("build_info", "Always 1.", 1)
 	agent.count("start_time_seconds", "When the agent started.", m.started.Unix())
 	agent.count("memory_bytes", "Memory that the Go runtime holds.", memoryInUse())
+	agent.count("goroutines", "Goroutines that exist.", int64(runtime.NumGoroutine()))
 	for _, s := range status.Sources {
 		exposeSource(agent.component("source", s.Name), s)
 	}
