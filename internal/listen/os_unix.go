@@ -14,6 +14,9 @@ const (
 	errNotLocal = unix.EADDRNOTAVAIL
 )
 
+// Aborted reports whether the sender reset the connection before it had ended its input.
+func Aborted(err error) bool { return errors.Is(err, unix.ECONNRESET) }
+
 func isReset(err error) bool { return errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE) }
 
 func pendingBytes(fd uintptr) int {

@@ -12,6 +12,9 @@ const (
 	errNotLocal = windows.WSAEADDRNOTAVAIL
 )
 
+// Aborted reports whether the sender reset the connection before it had ended its input.
+func Aborted(err error) bool { return errors.Is(err, windows.WSAECONNRESET) }
+
 func isReset(err error) bool {
 	return errors.Is(err, windows.WSAECONNRESET) || errors.Is(err, windows.WSAECONNABORTED)
 }

@@ -13,12 +13,19 @@ import (
 
 // One unread OK is enough for a sender's close to reset the connection, and so destroy
 // the end of its data. The first OK therefore waits until the sender seems to wait for
-// it: until it has been silent for bulkPatience within one bulkBytes of its data, or
-// for linePatience after its first line. From then on OKs leave at once.
+// it, by being silent for long enough. From then on OKs leave at once.
 const (
+	// linePatience is for a first single line.
 	linePatience = 10 * time.Millisecond
-	bulkPatience = 250 * time.Millisecond
-	bulkBytes    = 16 << 10
+	// batchPatience adds up the silences within one batchBytes of data.
+	batchPatience = 250 * time.Millisecond
+	batchBytes    = 16 << 10
+	// bulkPatience is for a sender of more than bulkBytes at a stretch. That is likely a file,
+	// and a slow disk or a lost packet must not pass for waiting.
+	bulkPatience = 2 * time.Second
+	bulkBytes    = 256 << 10
+	// A sender that stops in the middle of a line is held up, unless it has failed to flush.
+	midLinePatience = 30 * time.Second
 
 	answersPerWrite = 16 << 10
 )
@@ -32,8 +39,10 @@ type acknowledger struct {
 	// These belong to the reader.
 	timer      *time.Timer
 	quietSince time.Time
-	quiet      time.Duration // within the last bulkBytes
+	midLine    bool
+	quiet      time.Duration // within the last batchBytes
 	bytes      int
+	total      int
 	lines      int
 
 	released atomic.Bool
@@ -44,7 +53,7 @@ type acknowledger struct {
 	debts            []debt
 	safe             int // lines that may be answered
 	waiting, writing bool
-	failed           bool
+	failed, aborted  bool
 }
 
 type debt struct {
@@ -58,8 +67,8 @@ func newAcknowledger(conn *listen.Conn, encoding charset.Charset) *acknowledger 
 
 // owe has lines answered once the receipt allows it.
 func (a *acknowledger) owe(receipt component.Receipt, lines, size int) {
-	a.lines += lines
-	if a.bytes += size; a.bytes >= bulkBytes {
+	a.lines, a.total = a.lines+lines, min(a.total+size, 2*bulkBytes)
+	if a.bytes += size; a.bytes >= batchBytes {
 		a.bytes, a.quiet = 0, 0
 	}
 	a.mu.Lock()
@@ -72,27 +81,35 @@ func (a *acknowledger) owe(receipt component.Receipt, lines, size int) {
 }
 
 // listen starts timing the sender's silence, and heard ends it.
-func (a *acknowledger) listen() {
+func (a *acknowledger) listen(midLine bool) {
 	if a == nil || a.released.Load() || a.lines == 0 {
 		return
 	}
-	patience := bulkPatience - a.quiet
-	if a.lines == 1 {
-		patience = linePatience
-	}
-	a.quietSince = time.Now()
-	a.timer = time.AfterFunc(patience, func() {
+	a.quietSince, a.midLine = time.Now(), midLine
+	a.timer = time.AfterFunc(a.patience(), func() {
 		if a.conn.Pending() == 0 { // or else the delay is ours
 			a.release()
 		}
 	})
 }
 
+func (a *acknowledger) patience() time.Duration {
+	switch {
+	case a.midLine:
+		return midLinePatience
+	case a.total > bulkBytes:
+		return bulkPatience - a.quiet
+	case a.lines == 1:
+		return linePatience
+	}
+	return batchPatience - a.quiet
+}
+
 func (a *acknowledger) heard() {
 	if a == nil || a.timer == nil {
 		return
 	}
-	if a.timer.Stop() {
+	if a.timer.Stop() && !a.midLine {
 		a.quiet += time.Since(a.quietSince)
 	}
 	a.timer = nil
@@ -146,10 +163,21 @@ func (a *acknowledger) write() {
 		a.writes.Add(1)
 		a.mu.Lock()
 		if err != nil {
-			a.failed, a.safe = true, 0
+			a.failed, a.safe, a.aborted = true, 0, listen.Aborted(err)
 		}
 	}
 	a.writing = false
+}
+
+// cutOff reports, when reading has ended with readErr, whether the sender closed the
+// connection with answers unread. A write may have been the one to learn of it.
+func (a *acknowledger) cutOff(readErr error) bool {
+	if a == nil || !a.released.Load() {
+		return false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.aborted || listen.Aborted(readErr)
 }
 
 // finish sends the last answers, or closes the connection if the sender takes none.

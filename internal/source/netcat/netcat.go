@@ -26,6 +26,9 @@ func Spec() component.Spec[component.Source] {
 	}
 }
 
+var errAnswersUnread = errors.New("the sender closed the connection without reading its OKs, so its last lines may be lost; " +
+	"set ack-every-event = false, or have the sender read them")
+
 type source struct {
 	listen.Source
 	options lines.Options
@@ -68,10 +71,10 @@ func (s *source) serve(c *listen.Conn) error {
 	}
 	err := c.Pump(func() (int, error) {
 		acks.heard()
-		defer acks.listen()
 		reader.Expect(int64(c.Ready()))
 		b, err := reader.Read(c)
 		put(b)
+		acks.listen(reader.Held() > 0 || midLine)
 		return reader.Held(), err
 	})
 	if errors.Is(err, listen.ErrBusy) {
@@ -79,6 +82,9 @@ func (s *source) serve(c *listen.Conn) error {
 		_, _ = c.Write(s.options.Charset.NewEncoder().Append(nil, []byte("FAILED: "+err.Error()+"\n")))
 		c.HangUp()
 		return err
+	}
+	if acks.cutOff(err) {
+		c.Refuse(errAnswersUnread)
 	}
 	last, flushErr := reader.Flush()
 	put(last)

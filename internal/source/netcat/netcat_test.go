@@ -20,8 +20,13 @@ import (
 
 // start runs a source that puts into out, and returns a connection to it.
 func start(t *testing.T, out component.Emitter, settings ...string) (conn *net.TCPConn, stop func()) {
+	return startCounting(t, out, new(component.Counters), settings...)
+}
+
+func startCounting(t *testing.T, out component.Emitter, counters *component.Counters, settings ...string) (conn *net.TCPConn, stop func()) {
 	src := componenttest.New(t, Spec(), append(settings, "bind = 127.0.0.1", "port = 0")...)
 	env, _ := componenttest.Env(t)
+	env.Counters = counters
 	if err := src.Open(component.SourceEnv{Env: env, Out: out}); err != nil {
 		t.Fatal(err)
 	}
@@ -183,6 +188,51 @@ func TestSenderThatClosesWithoutReadingLosesNothing(t *testing.T) {
 	send(t, conn, strings.Repeat(strings.Repeat("x", 99)+"\n", count))
 	conn.Close()
 	out.await(t, count)
+}
+
+func TestSenderThatIsHeldUpWithinALineLosesNothing(t *testing.T) {
+	t.Parallel()
+	const count = 200_000
+	file := strings.Repeat(strings.Repeat("x", 99)+"\n", count)
+	for _, first := range []int{150, 4096} {
+		out := new(counter)
+		conn, _ := start(t, out)
+		send(t, conn, file[:first])
+		out.await(t, first/100)
+		time.Sleep(batchPatience + 50*time.Millisecond) // as for a slow disk
+		send(t, conn, file[first:])
+		conn.Close()
+		out.await(t, count)
+	}
+}
+
+func TestBulkSenderThatWaitsIsAnsweredAfterALongerSilence(t *testing.T) {
+	t.Parallel()
+	const count = bulkBytes/100 + 1
+	conn, _ := start(t, new(counter))
+	began := time.Now()
+	send(t, conn, strings.Repeat(strings.Repeat("x", 99)+"\n", count))
+	if _, err := io.ReadFull(conn, make([]byte, count*len("OK\n"))); err != nil || time.Since(began) < bulkPatience {
+		t.Fatal(err, time.Since(began))
+	}
+}
+
+func TestCloseWithAnswersUnreadIsReported(t *testing.T) {
+	for unread, want := range map[int]int64{0: 0, 1: 1} {
+		counters := new(component.Counters)
+		conn, stop := startCounting(t, new(counter), counters)
+		send(t, conn, "line\n")
+		if _, err := io.ReadFull(conn, make([]byte, len("OK\n")-unread)); err != nil {
+			t.Fatal(err)
+		}
+		conn.Close()
+		for deadline := time.Now().Add(time.Minute); counters.ConnectionsClosed.Load() == 0 && time.Now().Before(deadline); {
+			time.Sleep(5 * time.Millisecond)
+		}
+		if stop(); counters.Refused.Load() != want {
+			t.Errorf("with %d bytes unread, %d are reported", unread, counters.Refused.Load())
+		}
+	}
 }
 
 func TestUnreadAnswersDoNotStopTheReader(t *testing.T) {
