@@ -41,6 +41,9 @@ type Counters struct {
 	BatchAppends, BatchAppendsAccepted atomic.Int64
 	// Connections are files to a sink that writes files.
 	ConnectionsOpened, ConnectionsClosed, ConnectionsFailed atomic.Int64
+	// These add up the nanoseconds spent waiting for a broker: for events, for it to store
+	// a position, and for it to confirm events. EmptyFetches counts answers without events.
+	Fetching, Committing, Sending, EmptyFetches atomic.Int64
 }
 
 // FileReporter is a source or sink that can say which files it is working on.

@@ -1,10 +1,14 @@
 package monitor
 
 import (
+	"cmp"
+	"maps"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/engine"
 )
 
@@ -21,7 +25,11 @@ func flumeMetrics(status engine.Status) map[string]attributes {
 		return a
 	}
 	for _, s := range status.Sources {
-		add("SOURCE", s.Name, s.Started, sourceCounts(s))
+		a := add("SOURCE", s.Name, s.Started, sourceCounts(s))
+		if strings.EqualFold(s.Type, "kafka") {
+			a.addCounts(kafkaReaderCounts(s.Counters))
+			a.addCounts(map[string]int64{"KafkaEmptyCount": s.Counters.EmptyFetches.Load()})
+		}
 	}
 	for _, c := range status.Channels {
 		a := add("CHANNEL", c.Name, c.Started, channelCounts(c))
@@ -33,14 +41,14 @@ func flumeMetrics(status engine.Status) map[string]attributes {
 				"CheckpointWriteErrorCount": 0, "CheckpointBackupWriteErrorCount": 0,
 			})
 		}
-		if c.Writer != nil {
-			a.addCounts(map[string]int64{"RollbackCount": c.Writer.Errors})
+		if strings.EqualFold(c.Type, "kafka") {
+			a.addCounts(kafkaChannelCounts(c))
 		}
 	}
 	for _, s := range status.Sinks {
 		a := add("SINK", s.Name, s.Started, sinkCounts(s))
 		if strings.EqualFold(s.Type, "kafka") {
-			a.addCounts(map[string]int64{"RollbackCount": s.Errors})
+			a.addCounts(kafkaWriterCounts(s))
 		}
 	}
 	return all
@@ -90,6 +98,26 @@ func sinkCounts(s engine.SinkStatus) map[string]int64 {
 		"EventDrainAttemptCount": s.Attempted, "EventDrainSuccessCount": delivered(s),
 		"EventWriteFail": s.Errors, "ChannelReadFail": 0,
 	}
+}
+
+func kafkaReaderCounts(c *component.Counters) map[string]int64 {
+	return map[string]int64{"KafkaEventGetTimer": milliseconds(&c.Fetching), "KafkaCommitTimer": milliseconds(&c.Committing)}
+}
+
+func kafkaWriterCounts(s engine.SinkStatus) map[string]int64 {
+	return map[string]int64{"KafkaEventSendTimer": milliseconds(&s.Counters.Sending), "RollbackCount": s.Errors}
+}
+
+// kafkaChannelCounts has zeros for a half that does not run.
+func kafkaChannelCounts(c engine.ChannelStatus) map[string]int64 {
+	unused := engine.ComponentStatus{Counters: new(component.Counters)}
+	counts := kafkaReaderCounts(cmp.Or(c.Reader, &engine.SourceStatus{ComponentStatus: unused}).Counters)
+	maps.Copy(counts, kafkaWriterCounts(*cmp.Or(c.Writer, &engine.SinkStatus{ComponentStatus: unused})))
+	return counts
+}
+
+func milliseconds(nanoseconds *atomic.Int64) int64 {
+	return time.Duration(nanoseconds.Load()).Milliseconds()
 }
 
 // delivered leaves out the dead letters. They are counted a moment before their commit.

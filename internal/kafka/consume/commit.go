@@ -91,6 +91,7 @@ func (se *session) send(ctx context.Context, offsets map[string]map[int32]kgo.Ep
 		}
 		return nil
 	})
+	defer func(began time.Time) { se.env.Counters.Committing.Add(int64(time.Since(began))) }(time.Now())
 	se.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
 		if err = failure; err != nil {
 			return

@@ -121,7 +121,12 @@ func (se *session) poll(ctx context.Context) (deliveries []delivery, err error) 
 		ctx, cancel = context.WithTimeout(ctx, onceInterval)
 		defer cancel()
 	}
+	began := time.Now()
 	fetches := se.client.PollFetches(ctx)
+	se.env.Counters.Fetching.Add(int64(time.Since(began)))
+	if fetches.Empty() {
+		se.env.Counters.EmptyFetches.Add(1)
+	}
 	defer se.client.AllowRebalance()
 	se.mu.Lock()
 	defer se.mu.Unlock()

@@ -2,6 +2,7 @@ package produce
 
 import (
 	"context"
+	"time"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
@@ -28,6 +29,9 @@ func (b *base) Destination(batch *event.Batch, i int) string {
 	}
 	return string(name)
 }
+
+// timeSending is deferred with the time at which a wait for the brokers began.
+func (b *base) timeSending(began time.Time) { b.env.Counters.Sending.Add(int64(time.Since(began))) }
 
 func (b *base) Reset() {
 	b.line.close()
@@ -64,5 +68,8 @@ func (s *sink) Prepare(context.Context, component.Cut) (component.Commit, error)
 		return component.Commit{}, nil
 	}
 	mark := line.mark()
-	return component.Commit{Sync: func(context.Context) ([]component.Note, error) { return nil, line.await(mark) }}, nil
+	return component.Commit{Sync: func(context.Context) ([]component.Note, error) {
+		defer s.timeSending(time.Now())
+		return nil, line.await(mark)
+	}}, nil
 }

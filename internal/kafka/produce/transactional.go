@@ -118,6 +118,7 @@ func (t *transactional) Prepare(_ context.Context, cut component.Cut) (component
 	}
 	return component.Commit{Sync: func(context.Context) ([]component.Note, error) {
 		defer release(batches)
+		defer t.timeSending(time.Now())
 		if err := t.transact(line, batches, cut.Ranges); err != nil {
 			return nil, fmt.Errorf("%w%s", err, cure(err, t.id))
 		}
