@@ -30,6 +30,10 @@ func TestKafkaExamples(t *testing.T) {
 	home.Once("-f", "host.conf")
 	home.Once("-f", "collector.conf")
 	harness.SameLines(t, harness.Lines(t, home.Path("out")), []string{"first", "第二"})
+
+	if summary := home.Once("-f", "both.conf"); strings.Count(summary, "2 delivered") != 2 {
+		t.Errorf("Kafka and HDFS did not each get both lines:\n%s", summary)
+	}
 }
 
 func TestKafkaChannelAnswersOnlyWhenTheBrokerHas(t *testing.T) {
