@@ -133,7 +133,7 @@ func (a *Agent) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	a.engine, err = engine.Start(loaded.Flow, engine.Options{
+	a.engine, err = engine.StartContext(ctx, loaded.Flow, engine.Options{
 		StateDir: o.StateDir, Once: o.Once, StopTimeout: o.StopTimeout, Log: o.Log,
 	})
 	if err != nil {

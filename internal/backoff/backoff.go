@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/millrace-dev/millrace/internal/wake"
@@ -29,7 +30,17 @@ type Backoff struct {
 	delay    time.Duration
 	attempts int
 	loggedAt time.Time
+	outage   atomic.Pointer[Outage]
 }
+
+// Outage is a run of failures within Retry, of which its caller knows nothing.
+type Outage struct {
+	Cause       error
+	Since, Last time.Time
+}
+
+// Outage returns nil unless the last attempt of Retry failed. Any goroutine may call it.
+func (b *Backoff) Outage() *Outage { return b.outage.Load() }
 
 // Failed notes a failure and returns how long to wait.
 func (b *Backoff) Failed(err error) time.Duration {
@@ -60,11 +71,17 @@ func (b *Backoff) Retry(ctx context.Context, try func() error) error {
 	for {
 		err := try()
 		if err == nil {
+			b.outage.Store(nil)
 			b.Succeeded()
 			return nil
 		}
+		outage := &Outage{fmt.Errorf("cannot %s: %w", b.Activity, err), time.Now(), time.Now()}
+		if earlier := b.Outage(); earlier != nil {
+			outage.Since = earlier.Since
+		}
+		b.outage.Store(outage)
 		if !wake.Sleep(ctx, b.Failed(err)) {
-			return fmt.Errorf("cannot %s: %w", b.Activity, err)
+			return outage.Cause
 		}
 	}
 }

@@ -72,7 +72,7 @@ type Channel struct {
 // Open opens a channel's ledger and log, and takes over a backlog that Flume has left.
 // When life ends, the channel stops waiting for a disk that fails.
 func Open(life context.Context, options Options) (*Channel, error) {
-	flume, err := findFlume(options)
+	flume, err := findFlume(life, options)
 	if err != nil {
 		return nil, importError(err)
 	}

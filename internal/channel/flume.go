@@ -1,22 +1,50 @@
 package channel
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/eventlog"
 	"github.com/millrace-dev/millrace/internal/flumechannel"
+	"github.com/millrace-dev/millrace/internal/vfs"
 )
 
 func importError(cause error) error {
 	return &Refusal{fmt.Errorf("cannot take over Flume's channel: %w", cause)}
 }
 
-func findFlume(options Options) (*flumechannel.Files, error) {
+func findFlume(life context.Context, options Options) (*flumechannel.Files, error) {
 	if spec := options.Spec.Log; spec != nil {
-		return flumechannel.Find(options.Disk, spec.CheckpointDir, spec.DataDirs)
+		return flumechannel.Find(mortalDisk{options.Disk, life}, spec.CheckpointDir, spec.DataDirs)
 	}
 	return new(flumechannel.Files), nil
+}
+
+// mortalDisk fails its reads once life has ended, which cuts short every step of an import.
+type mortalDisk struct {
+	vfs.FS
+	life context.Context
+}
+
+func (d mortalDisk) Open(path string) (vfs.File, error) {
+	file, err := d.FS.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return mortalFile{file, d.life}, nil
+}
+
+type mortalFile struct {
+	vfs.File
+	life context.Context
+}
+
+func (f mortalFile) ReadAt(p []byte, offset int64) (int, error) {
+	if err := f.life.Err(); err != nil {
+		return 0, err
+	}
+	return f.File.ReadAt(p, offset)
 }
 
 func (c *Channel) hasImported(files *flumechannel.Files) bool {

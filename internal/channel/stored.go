@@ -78,7 +78,7 @@ func (s *Stored) ReadStore(use func(*event.Batch) error) (path string, damaged i
 
 // ReadFlume lends use the batches of Flume's backlog that the next start would import.
 func (s *Stored) ReadFlume(use func(*event.Batch) error) (flumechannel.Report, error) {
-	files, err := findFlume(s.channel.options)
+	files, err := findFlume(s.channel.life, s.channel.options)
 	if err != nil || s.channel.hasImported(files) {
 		return flumechannel.Report{}, err
 	}

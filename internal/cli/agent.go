@@ -106,7 +106,13 @@ func (a *app) supervise(ctx context.Context, options agent.Options, console *con
 	options.Log = warnings.Tee(options.Log)
 	began := time.Now()
 	running, err := agent.Start(ctx, options)
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		if options.Once {
+			return errors.New("stopped before all was read")
+		}
+		options.Log.Info("agent stopped before it had started; the next start goes on where this one was")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	watcher := monitor.Start(running, monitor.Options{Properties: options.Process.Properties, Version: version(), Log: options.Log, Warnings: &warnings})

@@ -86,6 +86,9 @@ func (x *Box) Discard() {
 	x.unsynced.Add(-int64(len(lines)))
 }
 
+// Outage says why the letters cannot be stored, or is nil.
+func (x *Box) Outage() *backoff.Outage { return x.retry.Outage() }
+
 // Flush returns once all letters so far are durable. It fails only when ctx ends.
 func (x *Box) Flush(ctx context.Context) error {
 	if x.unsynced.Load() == 0 {

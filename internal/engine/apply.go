@@ -1,19 +1,18 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"hash/fnv"
 	"maps"
-	"path/filepath"
 	"slices"
 
-	"github.com/millrace-dev/millrace/internal/eventlog"
 	"github.com/millrace-dev/millrace/internal/plan"
 )
 
 // apply stops what flow has no use for, then opens and runs what it lacks. If anything
 // fails to open, none of the new components runs.
-func (e *Engine) apply(flow plan.Flow) error {
+func (e *Engine) apply(ctx context.Context, flow plan.Flow) error {
 	old := e.running.Load()
 	kept, unwanted := old.sortOut(flow)
 	if err := e.stop(unwanted, old.sinks); err != nil {
@@ -22,7 +21,7 @@ func (e *Engine) apply(flow plan.Flow) error {
 	e.running.Store(&kept)
 
 	var fresh parts
-	if err := e.open(flow, kept, &fresh); err != nil {
+	if err := e.open(ctx, flow, kept, &fresh); err != nil {
 		fresh.discard()
 		return err
 	}
@@ -30,7 +29,8 @@ func (e *Engine) apply(flow plan.Flow) error {
 	for _, c := range all.channels {
 		c.bequeath(all.sinks, fresh.sinks)
 	}
-	e.warnOfStrandedEvents(all.channels)
+	e.warnOfSavedEvents(all.channels)
+	e.warnOfStrandedLogs(all.channels)
 	e.running.Store(&all)
 	for _, sink := range fresh.sinks {
 		go sink.run()
@@ -71,7 +71,7 @@ func (p *parts) sortOut(flow plan.Flow) (kept, unwanted parts) {
 }
 
 // open adds to fresh, opened but not running, each component of flow that kept lacks.
-func (e *Engine) open(flow plan.Flow, kept parts, fresh *parts) error {
+func (e *Engine) open(ctx context.Context, flow plan.Flow, kept parts, fresh *parts) error {
 	channels := map[string]*channelNode{}
 	for _, c := range kept.channels {
 		channels[c.node.Name] = c
@@ -80,7 +80,7 @@ func (e *Engine) open(flow plan.Flow, kept parts, fresh *parts) error {
 		if channels[wanted.Name] != nil {
 			continue
 		}
-		c, err := e.openChannel(wanted, flow, fresh)
+		c, err := e.openChannel(ctx, wanted, flow, fresh)
 		if err != nil {
 			return openError("channel", wanted.Node, err)
 		}
@@ -154,19 +154,6 @@ func (c *channelNode) bequeath(all, fresh []*sinkRunner) {
 			continue
 		}
 		c.out.Bequeath(id, fresh[heir].id)
-	}
-}
-
-func (e *Engine) warnOfStrandedEvents(channels []*channelNode) {
-	root := filepath.Join(e.options.StateDir, channelsFolder)
-	names, _ := e.options.Disk.List(root) // most agents have no such folder
-	for _, name := range names {
-		dir, _ := filepath.Abs(filepath.Join(root, name))
-		inUse := slices.ContainsFunc(channels, func(c *channelNode) bool { return c.in.Ledger().Dir() == dir || c.out.Ledger().Dir() == dir })
-		if !inUse && eventlog.HasEvents(e.options.Disk, dir) {
-			e.options.Log.Warn("a memory channel that is gone saved events when it stopped; a memory channel of that name will deliver them",
-				"channel", name, "folder", dir)
-		}
 	}
 }
 

@@ -24,6 +24,8 @@ type channelNode struct {
 	started time.Time
 	in, out *channel.Channel
 	use     channelUse
+	// folders is nil unless the channel has a log of its own.
+	folders *component.ChannelLog
 	endLife context.CancelFunc
 	local   localStore // nil unless the channel has one
 }
@@ -39,18 +41,24 @@ func useOf(name string, flow plan.Flow) channelUse {
 }
 
 // openChannel adds a channel to fresh, with the writer and the reader of its store.
-func (e *Engine) openChannel(wanted plan.Channel, flow plan.Flow, fresh *parts) (*channelNode, error) {
+func (e *Engine) openChannel(ctx context.Context, wanted plan.Channel, flow plan.Flow, fresh *parts) (_ *channelNode, err error) {
 	life, endLife := context.WithCancel(context.Background())
+	detach := context.AfterFunc(ctx, endLife)
+	defer func() {
+		if !detach() {
+			err = ctx.Err()
+		}
+	}()
 	c := &channelNode{
 		node: wanted.Node, digest: wanted.Digest, log: e.options.Log.With("channel", wanted.Name),
 		started: time.Now(), use: useOf(wanted.Name, flow), endLife: endLife,
 	}
 	spec := wanted.New()
+	c.folders = spec.Log
 	options := channel.Options{
 		Name: wanted.Name, Spec: spec, Disk: e.options.Disk, Log: c.log,
 		StateDir: e.stateDir(channelsFolder, wanted.Name), AckOnDelivery: spec.Store != nil,
 	}
-	var err error
 	if c.in, err = channel.Open(life, options); err != nil {
 		endLife()
 		return nil, stateError(err)

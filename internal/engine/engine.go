@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/millrace-dev/millrace/internal/backoff"
 	"github.com/millrace-dev/millrace/internal/channel"
 	"github.com/millrace-dev/millrace/internal/plan"
 	"github.com/millrace-dev/millrace/internal/vfs"
@@ -50,6 +52,7 @@ type Engine struct {
 	flow     plan.Flow
 	// tableDirs are the tables of streams that this process has had open.
 	tableDirs map[string]bool
+	restoring bool
 	stopErr   error
 }
 
@@ -62,6 +65,11 @@ type parts struct {
 
 // Start opens every component of a flow and runs it. After an error, nothing runs.
 func Start(flow plan.Flow, options Options) (*Engine, error) {
+	return StartContext(context.Background(), flow, options)
+}
+
+// StartContext is Start that gives up a long import when ctx ends, with ctx's error.
+func StartContext(ctx context.Context, flow plan.Flow, options Options) (*Engine, error) {
 	if options.Disk == nil {
 		options.Disk = vfs.OS
 	}
@@ -76,7 +84,7 @@ func Start(flow plan.Flow, options Options) (*Engine, error) {
 		done: make(chan struct{}), stopping: make(chan struct{}),
 	}
 	e.running.Store(new(parts))
-	if err := e.apply(flow); err != nil {
+	if err := e.apply(ctx, flow); err != nil {
 		return nil, err
 	}
 	e.watching.Go(e.watchForJams)
@@ -94,15 +102,42 @@ func (e *Engine) Reload(flow plan.Flow) error {
 	if e.isStopping() {
 		return errors.New("the agent has stopped")
 	}
-	err := e.apply(flow)
+	err := e.apply(context.Background(), flow)
 	if err == nil {
 		e.flow = flow
 		return nil
 	}
-	if backErr := e.apply(e.flow); backErr != nil {
-		return fmt.Errorf("%w; and part of the earlier flow could not be started again: %w", err, backErr)
+	if backErr := e.apply(context.Background(), e.flow); backErr != nil {
+		if !e.restoring {
+			e.restoring = true
+			e.watching.Go(e.restore)
+		}
+		return fmt.Errorf("%w; and part of the earlier flow could not be started again, which the agent keeps trying: %w", err, backErr)
 	}
 	return err
+}
+
+// restore starts what a failed reload has left stopped, once the disk or the port is back.
+func (e *Engine) restore() {
+	retry := backoff.Backoff{Log: e.options.Log, Activity: "start the whole flow"}
+	for pause, restored := time.Second, false; !restored; {
+		select {
+		case <-time.After(pause):
+		case <-e.stopping:
+			return
+		}
+		// A stop holds the lock while it waits for this goroutine.
+		if !e.changing.TryLock() {
+			continue
+		}
+		if err := e.apply(context.Background(), e.flow); err != nil {
+			pause = retry.Failed(err)
+		} else {
+			retry.Succeeded()
+			restored, e.restoring = true, false
+		}
+		e.changing.Unlock()
+	}
 }
 
 // Done is closed when a run with Options.Once has nothing more to do.

@@ -34,6 +34,9 @@ type rig struct {
 	once     bool
 	// vanished makes sources abandon their saved streams.
 	vanished bool
+	// fault is that of the next process, and read replaces what sources do when they run.
+	fault memfs.Fault
+	read  func(context.Context, *handSource)
 
 	mu      sync.Mutex
 	log     strings.Builder
@@ -147,7 +150,7 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) tryStart(text string) (*engine.Engine, error) {
-	r.process = r.disk.Start(nil)
+	r.process = r.disk.Start(r.fault)
 	return engine.Start(r.flow(text), engine.Options{StateDir: r.stateDir, Once: r.once, Disk: r.process, Log: slog.New(slog.NewTextHandler(r, nil))})
 }
 
@@ -251,9 +254,12 @@ func (s *handSource) Open(env component.SourceEnv) (err error) {
 }
 
 func (s *handSource) Run(ctx context.Context) error {
-	if s.env.Once {
+	switch {
+	case s.rig.read != nil:
+		s.rig.read(ctx, s)
+	case s.env.Once:
 		s.env.Out.Put(batch(0, 10))
-	} else {
+	default:
 		<-ctx.Done()
 	}
 	return nil

@@ -29,6 +29,8 @@ type runner struct {
 	life    context.Context
 	endLife context.CancelFunc
 	exited  chan struct{}
+	// progress is a source's table or a sink's ledger, if it has one. It is set before the run.
+	progress interface{ Outage() *backoff.Outage }
 
 	mu     sync.Mutex
 	health Health
@@ -69,8 +71,23 @@ func (r *runner) noteSuccess() {
 	r.health.FailingSince = time.Time{}
 }
 
+// outage is a failure of the agent's own disk that holds the component up without an error.
+func (r *runner) outage() *backoff.Outage {
+	if r.progress == nil {
+		return r.dead.Outage()
+	}
+	return cmp.Or(r.progress.Outage(), r.dead.Outage())
+}
+
 func (r *runner) currentHealth() Health {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.health
+	health := r.health
+	if outage := r.outage(); outage != nil {
+		health.LastError, health.LastErrorAt = outage.Cause, outage.Last
+		if !health.Failing() {
+			health.FailingSince = outage.Since
+		}
+	}
+	return health
 }

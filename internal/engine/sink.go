@@ -61,6 +61,7 @@ func (e *Engine) newSink(kind string, node plan.Node, sink component.Sink, c *ch
 	}
 	r.askToFinish = sync.OnceFunc(func() { close(r.finish) })
 	r.init(e, kind, node, "deliver")
+	r.progress = queue.Ledger()
 	r.recoverer, _ = sink.(component.Recoverer)
 	return r
 }

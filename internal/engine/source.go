@@ -92,7 +92,7 @@ func (r *sourceRunner) openStreams(dir string) (component.Streams, error) {
 	} else if err != nil {
 		return nil, stateError(err)
 	}
-	r.out.table, e.tableDirs[dir] = table, true
+	r.out.table, r.progress, e.tableDirs[dir] = table, table, true
 	return table, nil
 }
 

@@ -107,12 +107,12 @@ func (e *Engine) status(whole bool) Status {
 }
 
 func (r *runner) status(batches int64, whole bool) ComponentStatus {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	status := ComponentStatus{
-		Name: r.node.Name, Type: r.node.Type, Started: r.started, Health: r.health,
+		Name: r.node.Name, Type: r.node.Type, Started: r.started, Health: r.currentHealth(),
 		Counters: &r.counters, DeadLetters: r.dead.Stored(), Batches: batches,
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.files != nil && whole {
 		status.Files = r.files.Files()
 	}

@@ -40,9 +40,7 @@ func (e *Engine) stop(p parts, feeding []*sinkRunner) error {
 	for _, r := range p.sources {
 		r.halt()
 	}
-	hurryUntil(at(sourcesHalted), feeding, func() bool {
-		return !slices.ContainsFunc(p.sources, func(r *sourceRunner) bool { return !wake.Closed(r.exited) })
-	})
+	hurryUntil(at(sourcesHalted), feeding, p.sourcesHaveExited)
 	// At the end of a run with Once, the sinks have had their time.
 	if !wake.Closed(e.done) {
 		courtesyEnd := time.Now().Add(courtesyDrain)
@@ -89,6 +87,10 @@ func (p *parts) closeSourcesAndChannels(deadline time.Time, grace time.Duration)
 		}
 	}
 	return err
+}
+
+func (p *parts) sourcesHaveExited() bool {
+	return !slices.ContainsFunc(p.sources, func(r *sourceRunner) bool { return !wake.Closed(r.exited) })
 }
 
 // isDrained reports whether a stop has nothing more to wait for.

@@ -137,6 +137,9 @@ func (j *Journal) Commit(ctx context.Context, record []byte) error {
 	return j.retry.Retry(ctx, func() error { return j.append(record, true) })
 }
 
+// Outage says why Commit does not return, if it fails. Any goroutine may call it.
+func (j *Journal) Outage() *backoff.Outage { return j.retry.Outage() }
+
 // Hint adds a record that outlives the process, but perhaps not a power cut or an error.
 func (j *Journal) Hint(record []byte) { _ = j.append(record, false) }
 

@@ -89,12 +89,21 @@ func (l *Ledger) Create() error {
 	if err != nil {
 		return err
 	}
+	l.journal = opened
 	l.created.Store(true)
-	if l.journal = opened; opened.Damaged() {
+	if opened.Damaged() {
 		l.log.Warn("the ledger is damaged; going on from its last good state, so some events may be delivered twice", "folder", l.dir)
 		l.KeepAll()
 	}
 	return nil
+}
+
+// Outage says why the ledger cannot be written, or is nil.
+func (l *Ledger) Outage() *backoff.Outage {
+	if !l.created.Load() {
+		return nil
+	}
+	return l.journal.Outage()
 }
 
 // Damaged reports that Open found records lost which were once durable.

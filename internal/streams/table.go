@@ -111,6 +111,9 @@ func (t *Table) Sending(r event.Range) (own bool, err error) {
 	return true, nil
 }
 
+// Outage says why the table cannot be written, or is nil.
+func (t *Table) Outage() *backoff.Outage { return t.journal.Outage() }
+
 // Settled reports whether all that has been put is safe.
 func (t *Table) Settled() bool {
 	t.mu.Lock()
