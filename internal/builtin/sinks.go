@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/sink/fileroll"
 	"github.com/millrace-dev/millrace/internal/sink/hbase"
 	"github.com/millrace-dev/millrace/internal/sink/hdfs"
+	"github.com/millrace-dev/millrace/internal/sink/hive"
 	"github.com/millrace-dev/millrace/internal/sink/http"
 	"github.com/millrace-dev/millrace/internal/sink/kafka"
 	"github.com/millrace-dev/millrace/internal/sink/logger"
@@ -22,6 +23,7 @@ func sinks() component.Specs[component.Sink] {
 		fileroll.Spec(),
 		hbase.Spec(),
 		hdfs.Spec(),
+		hive.Spec(),
 		http.Spec(),
 		kafka.Spec(),
 		logger.Spec(),

@@ -7,6 +7,8 @@ package orc
 import (
 	"encoding/binary"
 	"io"
+
+	"github.com/millrace-dev/millrace/internal/wire/protobuf"
 )
 
 const (
@@ -92,15 +94,15 @@ func (w *Writer) EndStripe() error {
 			for _, chunk := range s.packed {
 				w.write(chunk)
 			}
-			footer = footer.with(1, message{}.number(1, s.kind).number(2, uint64(c.id)).number(3, w.offset-from))
+			footer = footer.With(1, message{}.WithNumber(1, s.kind).WithNumber(2, uint64(c.id)).WithNumber(3, w.offset-from))
 		}
 		const direct = 0
-		encodings = encodings.with(2, message{}.number(1, direct))
+		encodings = encodings.With(2, message{}.WithNumber(1, direct))
 		*c = Column{Type: c.Type, Columns: c.Columns, id: c.id, values: c.values, nulls: c.nulls}
 	}
 	dataLength := w.offset - start
-	footerLength := w.writePacked(append(footer, encodings...).with(3, []byte("UTC")))
-	w.stripes = append(w.stripes, message{}.number(1, start).number(2, 0).number(3, dataLength).number(4, footerLength).number(5, w.stripeRows))
+	footerLength := w.writePacked(append(footer, encodings...).WithText(3, "UTC"))
+	w.stripes = append(w.stripes, message{}.WithNumber(1, start).WithNumber(2, 0).WithNumber(3, dataLength).WithNumber(4, footerLength).WithNumber(5, w.stripeRows))
 	w.rows, w.stripeRows, w.plainSize, w.packedSize, w.scratch = w.rows+w.stripeRows, 0, 0, 0, nil
 	return w.err
 }
@@ -119,60 +121,50 @@ func (w *Writer) Close(properties ...Property) error {
 	if err := w.EndStripe(); err != nil {
 		return err
 	}
-	footer := message{}.number(1, uint64(len(magic))).number(2, w.offset)
+	footer := message{}.WithNumber(1, uint64(len(magic))).WithNumber(2, w.offset)
 	for _, stripe := range w.stripes {
-		footer = footer.with(3, stripe)
+		footer = footer.With(3, stripe)
 	}
 	for _, c := range w.columns {
-		footer = footer.with(4, c.describe())
+		footer = footer.With(4, c.describe())
 	}
 	for _, p := range properties {
-		footer = footer.with(5, message{}.with(1, []byte(p.Name)).with(2, []byte(p.Value)))
+		footer = footer.With(5, message{}.WithText(1, p.Name).WithText(2, p.Value))
 	}
-	footer = footer.number(6, w.rows)
+	footer = footer.WithNumber(6, w.rows)
 	for _, c := range w.columns {
-		footer = footer.with(7, message{}.number(1, uint64(c.values)).number(10, uint64(min(c.nulls, 1))))
+		footer = footer.With(7, message{}.WithNumber(1, uint64(c.values)).WithNumber(10, uint64(min(c.nulls, 1))))
 	}
 	const noIndex = 0
-	footerLength := w.writePacked(footer.number(8, noIndex))
+	footerLength := w.writePacked(footer.WithNumber(8, noIndex))
 
 	// Before this version of the writer, readers match columns by position and not by name.
 	const hasColumnNames = 4
-	postscript := message{}.number(1, footerLength).number(2, uint64(w.compression)).number(3, chunkSize).
-		with(4, []byte{0, 12}).number(5, 0).number(6, hasColumnNames).with(8000, []byte(magic))
+	postscript := message{}.WithNumber(1, footerLength).WithNumber(2, uint64(w.compression)).WithNumber(3, chunkSize).
+		With(4, []byte{0, 12}).WithNumber(5, 0).WithNumber(6, hasColumnNames).WithText(8000, magic)
 	w.write(append(postscript, byte(len(postscript))))
 	return w.err
 }
 
 func (c *Column) describe() message {
-	m := message{}.number(1, uint64(c.Kind))
+	m := message{}.WithNumber(1, uint64(c.Kind))
 	var ids []byte
 	for _, child := range c.Columns {
 		ids = binary.AppendUvarint(ids, uint64(child.id))
 	}
 	if ids != nil {
-		m = m.with(2, ids)
+		m = m.With(2, ids)
 	}
 	for _, name := range c.Names {
-		m = m.with(3, []byte(name))
+		m = m.WithText(3, name)
 	}
 	switch c.Kind {
 	case Varchar, Char:
-		return m.number(4, uint64(c.Length))
+		return m.WithNumber(4, uint64(c.Length))
 	case Decimal:
-		return m.number(5, uint64(c.Precision)).number(6, uint64(c.Scale))
+		return m.WithNumber(5, uint64(c.Precision)).WithNumber(6, uint64(c.Scale))
 	}
 	return m
 }
 
-// message is an encoded protocol buffer.
-type message []byte
-
-func (m message) number(field, value uint64) message {
-	return binary.AppendUvarint(binary.AppendUvarint(m, field<<3), value)
-}
-
-func (m message) with(field uint64, value []byte) message {
-	const delimited = 2
-	return append(binary.AppendUvarint(binary.AppendUvarint(m, field<<3|delimited), uint64(len(value))), value...)
-}
+type message = protobuf.Message

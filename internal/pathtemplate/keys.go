@@ -42,3 +42,16 @@ func ReadOptions(s *component.Settings, prefix, defaultUnit string) Options {
 	options.RoundValue = int(value)
 	return options
 }
+
+// CheckEscapes returns text if it is a valid template, and nothing otherwise.
+func CheckEscapes(key *component.Key, text string) string {
+	template, err := Compile(text, Options{})
+	if err != nil {
+		key.Errorf("%v", err)
+		return ""
+	}
+	for _, escape := range template.Unknown() {
+		key.Warnf("%s is not an escape and stands for nothing, as in Flume; write %%%% for a percent sign, or see the escapes in docs/output-files.md", escape)
+	}
+	return text
+}

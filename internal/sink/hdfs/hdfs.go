@@ -49,7 +49,7 @@ func readConfig(s *component.Settings, disk vfs.FS) filesink.Config {
 	config.Format.ReadSchemasWith(stores.hadoop.readFile)
 	target := stores.resolve(pathKey, path)
 	config.Location, config.Folder, config.Forbidden, config.Connect = target.location, target.folder, target.forbidden, stores.connect
-	rest, prefix := checkEscapes(pathKey, target.rest), checkEscapes(prefixKey, prefix)
+	rest, prefix := pathtemplate.CheckEscapes(pathKey, target.rest), pathtemplate.CheckEscapes(prefixKey, prefix)
 	config.Stem, _ = pathtemplate.Compile(rest+prefix+".", options)
 
 	s.NoEffect("Events are written in batches of whatever size is fastest.", "hdfs.batchSize")
@@ -57,19 +57,6 @@ func readConfig(s *component.Settings, disk vfs.FS) filesink.Config {
 	s.NoEffect("A file that fails to close is recovered and published, however many tries that takes.", "hdfs.closeTries", "hdfs.retryInterval")
 	s.NoEffect("Local files never get .crc files beside them.", "hdfs.useRawLocalFileSystem")
 	return config
-}
-
-// checkEscapes returns text if it is a valid template, and nothing otherwise.
-func checkEscapes(key *component.Key, text string) string {
-	template, err := pathtemplate.Compile(text, pathtemplate.Options{})
-	if err != nil {
-		key.Errorf("%v", err)
-		return ""
-	}
-	for _, escape := range template.Unknown() {
-		key.Warnf("%s is not an escape and stands for nothing, as in Flume; write %%%% for a percent sign, or see the escapes in docs/output-files.md", escape)
-	}
-	return text
 }
 
 func readRoll(s *component.Settings) filesink.Roll {

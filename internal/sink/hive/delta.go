@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -57,7 +58,9 @@ func (d *delta) write(ctx context.Context, rows *staged) (names []string, err er
 		largest := slices.MaxFunc(slices.Collect(maps.Values(buckets)), func(a, b *bucket) int { return a.buffered - b.buffered })
 		buffered, largest.buffered = buffered-largest.buffered, 0
 		d.index(largest)
-		return largest.EndStripe()
+		err := cmp.Or(largest.EndStripe(), largest.file.flush())
+		largest.file.pending = nil // There may be hundreds of buckets.
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 
 const (
 	// stripeMemory is what the ORC files of one delta may hold in memory together.
-	stripeMemory = 12 << 20
+	stripeMemory = 16 << 20
 	writeSize    = 64 << 10
 )
 
@@ -62,7 +62,7 @@ func (o *output) close() error {
 	if err := o.handle.Close(o.ctx); err != nil {
 		return err
 	}
-	o.handle = nil
+	o.handle, o.pending = nil, nil
 	return nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/filesink"
 	"github.com/millrace-dev/millrace/internal/format"
 	"github.com/millrace-dev/millrace/internal/metastore"
+	"github.com/millrace-dev/millrace/internal/orc"
 	"github.com/millrace-dev/millrace/internal/pathtemplate"
 	"github.com/millrace-dev/millrace/internal/sink/hive/row"
 	"github.com/millrace-dev/millrace/internal/vfs"
@@ -48,11 +49,11 @@ type sink struct {
 	notes  *notes
 
 	// shape is nil until the table has been looked up, and after an error.
-	shape      *shape
-	values     *pathtemplate.Evaluator
-	warned     bool
-	gathering  []*partition
-	row, line  []byte
+	shape     *shape
+	values    *pathtemplate.Evaluator
+	warned    bool
+	gathering []*partition
+	row, line []byte
 }
 
 // shape is what was last learnt of the table.
@@ -124,7 +125,11 @@ func (s *sink) lookUp(ctx context.Context) (*shape, error) {
 	if sh.schema, err = row.Schema(t.Columns); err != nil {
 		return nil, t.refusal(err)
 	}
-	if sh.parser, err = s.config.serializer(sh.schema, keys, t.properties(t.Storage)); err != nil {
+	properties := t.properties(t.Storage)
+	if properties["timestamp.formats"] != "" && row.Has(sh.schema, orc.Timestamp) {
+		return nil, t.refusal(errors.New("it has timestamp.formats, which are not followed; remove that property, and send times as 2024-01-31 23:59:59"))
+	}
+	if sh.parser, err = s.config.serializer(sh.schema, keys, properties); err != nil {
 		return nil, t.refusal(err)
 	}
 	_, err = t.target(t.Storage, sh.schema)
