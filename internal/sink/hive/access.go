@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/filesink"
 	"github.com/millrace-dev/millrace/internal/hadoopconf"
+	"github.com/millrace-dev/millrace/internal/hostinfo"
 	"github.com/millrace-dev/millrace/internal/kerberos"
 	"github.com/millrace-dev/millrace/internal/metastore"
 	"github.com/millrace-dev/millrace/internal/store"
@@ -62,7 +63,7 @@ func readAccess(s *component.Settings) access {
 		metastore: metastore.Options{
 			Addresses: readAddresses(uris, site), Framed: isOn("hive.metastore.thrift.framed.transport.enabled"), Timeout: timeout,
 			User: cmp.Or(login.Principal[:strings.IndexAny(login.Principal+"@", "/@")],
-				os.Getenv("HADOOP_USER_NAME"), s.Process().Properties["HADOOP_USER_NAME"], hadoopconf.LoginName()),
+				os.Getenv("HADOOP_USER_NAME"), s.Process().Properties["HADOOP_USER_NAME"], hostinfo.LoginName()),
 		},
 	}
 	service := s.Key("hive.metastorePrincipal", "The metastore's Kerberos principal, such as `hive/_HOST@EXAMPLE.COM`. "+

@@ -112,6 +112,8 @@ public class HiveServer {
         }
         return "";
       case "kerberos":
+        System.setProperty("java.security.krb5.conf", words[3]);
+        call(Class.forName("sun.security.krb5.Config"), null, "refresh");
         return "" + serveWithKerberos(words[1], words[2]);
       default:
         throw new IllegalArgumentException(words[0]);
