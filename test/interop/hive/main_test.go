@@ -4,6 +4,7 @@
 package hive
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -35,6 +36,9 @@ func TestMain(m *testing.M) {
 			}
 			return server, err
 		})
+	}
+	if flag.Parse(); flag.Lookup("test.run").Value.String() == "" {
+		go func() { _, _ = servers[rig.Hive2](); _, _ = servers[rig.Hive1]() }() // while the first tests use the third
 	}
 	status := m.Run()
 	for server := range running.Range {
@@ -75,7 +79,7 @@ func newFlow(t *testing.T, version string, statements ...string) *flow {
 
 func (f *flow) sql(statement string) []string {
 	f.t.Helper()
-	return rig.Must(f.hive.SQL(strings.NewReplacer("$T", f.table, "$HOME", "file:"+f.Dir).Replace(statement)))(f.t)
+	return rig.Must(f.hive.SQL(strings.NewReplacer("$T", f.table, "$HOME", "file://"+f.Dir).Replace(statement)))(f.t)
 }
 
 // configure takes keys of the sink, or full keys, and returns the agent's flags.

@@ -17,7 +17,8 @@ func TestPartitionsAreAddedAndEscaped(t *testing.T) {
 	inEachVersion(t, func(t *testing.T, version string) {
 		for _, table := range []string{"TABLE $T (id int, msg string) PARTITIONED BY (app string, day string) CLUSTERED BY (id) INTO 2 BUCKETS" + transactional,
 			"EXTERNAL TABLE $T (id int, msg string) PARTITIONED BY (app string, day string)"} {
-			f := newFlow(t, version, "CREATE "+table, "ALTER TABLE $T ADD PARTITION (app='moved', day='1970-01-02') LOCATION '$HOME/moved'")
+			f := newFlow(t, version, "CREATE "+table, "ALTER TABLE $T ADD PARTITION (app='moved', day='1970-01-02')",
+				"ALTER TABLE $T PARTITION (app='moved', day='1970-01-02') SET LOCATION '$HOME/moved'")
 			f.add("商城\t1\t\t下单", "../a=b:c%\t2\t\tup", "\t3\t\tnone", "moved\t4\t\tmoved", "unused\tshort", strings.Repeat("x", 300)+"\t5\t\tlong", "商城\t6\t\t\xff")
 			f.Once(f.configure(`serializer = DELIMITED`, `serializer.delimiter = "\t"`, `serializer.serdeSeparator = '\t'`, `serializer.fieldnames = ,id,,msg`,
 				"hive.partition = %{app}, %Y-%m-%d", "timeZone = Asia/Shanghai",
@@ -130,14 +131,15 @@ func TestTableOnHDFS(t *testing.T) {
 	}
 }
 
+// TestKerberos runs alone, since Hadoop's login holds for the server's whole JVM.
 func TestKerberos(t *testing.T) {
-	t.Parallel()
 	kdc := rig.Must(rig.StartKDC())(t)
 	defer kdc.Stop()
 	f := newFlow(t, rig.Hive3, "CREATE TABLE $T (id int, msg string) CLUSTERED BY (id) INTO 2 BUCKETS"+transactional)
 	f.Env = append(f.Env, "KRB5_CONFIG="+kdc.Conf)
 	const service = "hive/localhost@" + rig.Realm
 	port := rig.Must(f.hive.Do("kerberos", service, rig.Must(kdc.AddPrincipal(service))(t), kdc.Conf))(t)
+	defer func() { rig.Must(f.hive.Do("logout"))(t) }()
 	settings := with(idAndText, "hive.metastore = thrift://localhost:"+port)
 	f.add("1,密钥")
 	if output, status := f.Run(append([]string{"check", "--connect"}, f.configure(settings...)...)...); status == 0 || !strings.Contains(output, "whether it needs Kerberos") {

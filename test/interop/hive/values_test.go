@@ -5,6 +5,7 @@ package hive
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,18 +104,20 @@ func sameAsSerDe(t *testing.T, version string, columns []column, isJSON bool, ki
 
 func TestTransactionalTableHasTheValuesAndBucketsOfHive(t *testing.T) {
 	inEachVersion(t, func(t *testing.T, version string) {
-		const clustered = "CLUSTERED BY (id, c_bool, c_tiny, c_small, c_int, c_big, c_float, c_double, c_text, c_varchar, c_char, c_date) INTO 3 BUCKETS"
-		f := sameAsSerDe(t, version, append(scalars[:len(scalars):len(scalars)], others...), false, "", clustered+transactional)
-		f.sql("CREATE TABLE $T_own " + definition(append(scalars[:len(scalars):len(scalars)], others...)) + " " + clustered + transactional)
-		f.sql("INSERT INTO TABLE $T_own SELECT * FROM $T_input")
-		f.wantRows("SELECT id, ROW__ID.bucketid FROM $T", f.sql("SELECT id, ROW__ID.bucketid FROM $T_own")...)
+		const keys = "(id, c_bool, c_tiny, c_small, c_int, c_big, c_float, c_double, c_text, c_varchar, c_char, c_date)"
+		f := sameAsSerDe(t, version, slices.Concat(scalars, others), false, "", "CLUSTERED BY "+keys+" INTO 3 BUCKETS"+transactional)
+		hash, bucket := "hash", "ROW__ID.bucketid"
+		if version == rig.Hive3 {
+			hash, bucket = "murmur_hash", "shiftright(ROW__ID.bucketid, 16) & 4095"
+		}
+		f.wantRows("SELECT id, "+bucket+" FROM $T", f.sql("SELECT id, ("+hash+keys+" & 2147483647) % 3 FROM $T_input")...)
 		f.wantRows("SELECT id FROM $T WHERE id = 2499 AND c_text IS NOT NULL OR id = 1", f.sql("SELECT id FROM $T_input WHERE id = 2499 AND c_text IS NOT NULL OR id = 1")...)
 	})
 }
 
 func TestOtherTablesHaveTheValuesOfHive(t *testing.T) {
 	t.Parallel()
-	all := append(scalars[:len(scalars):len(scalars)], others...)
+	all := slices.Concat(scalars, others)
 	for name, test := range map[string]struct {
 		columns       []column
 		isJSON        bool

@@ -115,6 +115,10 @@ public class HiveServer {
         System.setProperty("java.security.krb5.conf", words[3]);
         call(Class.forName("sun.security.krb5.Config"), null, "refresh");
         return "" + serveWithKerberos(words[1], words[2]);
+      case "logout":
+        call(UserGroupInformation.class, null, "reset");
+        UserGroupInformation.setConfiguration(new Configuration());
+        return "";
       default:
         throw new IllegalArgumentException(words[0]);
     }
