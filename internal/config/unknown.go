@@ -28,13 +28,9 @@ var absentTypes = [...]absentType{
 	{sinks, "org.apache.flume.sink.kite.", "Kite dataset sink", "write Avro files to the dataset's folder with the hdfs sink"},
 	{sinks, "org.apache.flume.sink.kudu. org.apache.kudu.flume.", "Kudu sink", "use the Kafka sink and load Kudu from the topic"},
 	{sinks, "morphline_solr org.apache.flume.sink.solr.", "Morphline Solr sink", "post JSON to Solr's update handler with the http sink"},
-	{sinks, "hive org.apache.flume.sink.hive.", "Hive sink",
-		"write to the partition folders of an external table with the hdfs sink, or " + viaFlume},
 	{interceptors, "org.apache.flume.sink.solr.morphline.morphlineinterceptor", "Morphline interceptor",
 		"the json, expr and regex interceptors do most of its work; see docs/recipes.md"},
 }
-
-const viaFlume = "keep one Flume agent for it, and send to that with the avro sink"
 
 func (t absentType) matches(name string) bool {
 	name = strings.ToLower(name)

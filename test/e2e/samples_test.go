@@ -25,7 +25,6 @@ var sampleFaults = map[string][]string{
 	"095": {"Kite dataset sink is not supported"},
 	"096": {"Kite dataset sink is not supported", "Morphline interceptor is not supported"},
 	"097": {"Kite dataset sink is not supported"},
-	"115": {"Hive sink is not supported"},
 	// Mistakes that stop Flume too.
 	"032": {`the agent lists no channel "source"`},
 	"089": {`there is no channel type "disk"`, "kafka.topics: is missing"},
