@@ -87,21 +87,20 @@ func (k *sink) Write(ctx context.Context, b *event.Batch) error {
 }
 
 func (k *sink) encode(r *request, b *event.Batch, i int) error {
-	action, indexErr := k.indexes.actionFor(b, i, k.documents.look(b, i))
+	action, err := k.indexes.actionFor(b, i, k.documents.look(b, i))
 	start := len(r.body)
-	body := append(r.body, action...) //nolint:gocritic // r.body grows only if the event is fit to send
+	r.body = append(r.body, action...)
 	if k.ids != nil {
-		body = append(k.ids.append(append(body, `,"_id":"`...), b, i), '"')
+		r.body = append(k.ids.append(append(r.body, `,"_id":"`...), b, i), '"')
 	}
-	if indexErr != nil {
-		return indexErr
+	if err == nil {
+		r.body, err = k.documents.append(append(r.body, "}}\n"...), b.Body(i))
 	}
-	body, err := k.documents.append(append(body, "}}\n"...), b.Body(i))
 	if err != nil {
-		r.body = body[:start]
+		r.body = r.body[:start]
 		return err
 	}
-	r.body = append(body, '\n')
+	r.body = append(r.body, '\n')
 	r.accept(start, b, i)
 	return nil
 }
