@@ -153,6 +153,7 @@ func TestProblems(t *testing.T) {
 		"a.sources.r.type = exce2":              {"x:1: error…use one of exec"},
 		"a.sources.r.type = spooldr":            {"error…did you mean spooldir?"},
 		"a.sources.r.type = com.acme.SQLSource": {"error…Java class…docs/recipes.md"},
+		"a.sinks.topic = x":                     {"warning…as in a.sinks.k.topic"},
 		"a.sinks.k = x":                         {"warning…but none of its keys"},
 		"a.sinks.k.config = com.example.Checks": {"note…has no effect"},
 		"a.sources.r.type = JMS":                {"error…JMS source is not supported; "},

@@ -152,7 +152,9 @@ func (s *section) warnOfUnlisted(of kind, name string, lines []*line, candidates
 	}
 	hasType := slices.ContainsFunc(lines, func(l *line) bool { return strings.HasSuffix(l.Key, "."+name+".type") })
 	cure := "add it there, or remove its keys"
-	if likely := closest(name, candidates); likely != "" && !hasType {
+	if listPrefix := s.prefix + string(of) + "."; len(lines) == 1 && len(lines[0].Key) == len(listPrefix+name) && len(candidates) > 0 {
+		cure = fmt.Sprintf("if it is a key, put its owner's name before it, as in %s%s.%s", listPrefix, candidates[0], name)
+	} else if likely := closest(name, candidates); likely != "" && !hasType {
 		cure = fmt.Sprintf("did you mean %s?", likely)
 	}
 	s.warnf(lines[0], "%s, because %s%s does not list %q; %s", subject, s.prefix, of, name, cure)
