@@ -91,5 +91,5 @@ func TestSamplesOfUsersFiles(t *testing.T) {
 
 func sampleClassIsUnderstood(kind, class string) bool {
 	// A serializer goes unread with the custom interceptor that it belongs to.
-	return kind == "extractor-serializer" || class == "com.cloudera.flume.source.TwitterSource"
+	return kind == "extractor-serializer" || class == "com.cloudera.flume.source.TwitterSource" || class == "org.keedio.flume.source.SQLSource"
 }
