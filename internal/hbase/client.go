@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/kerberos"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 // patience is how long a region may be on the move, or busy, before that is an error.
@@ -79,9 +80,7 @@ func follow(ctx context.Context, try func() error) error {
 		} else if !isRoutine(err) || time.Now().After(deadline) {
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, pause) {
 			return err
 		}
 	}

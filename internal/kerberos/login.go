@@ -58,6 +58,21 @@ func (l Login) principal() (name, realm string) {
 	return name, realm
 }
 
+// CheckKeys reports what is wrong with the keys prefix+"kerberosPrincipal" and
+// prefix+"kerberosKeytab", from which l was read. Both may be unset.
+func (l Login) CheckKeys(prefix string, principalKey, keytabKey *component.Key) {
+	switch {
+	case l.Principal == "" && l.Keytab != "":
+		principalKey.Errorf("is missing; set it to the principal of %skerberosKeytab", prefix)
+	case l.Principal != "" && l.Keytab == "":
+		keytabKey.Errorf("is missing; set it, or remove %skerberosPrincipal to use the tickets from kinit", prefix)
+	case l.Keytab != "":
+		if _, err := os.ReadFile(l.Keytab); err != nil {
+			keytabKey.Errorf("%v", err)
+		}
+	}
+}
+
 func readKeytab(path string) (*keytab.Keytab, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {

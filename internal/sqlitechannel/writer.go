@@ -2,17 +2,15 @@ package sqlitechannel
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"sync/atomic"
 	"time"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/probe"
 	"github.com/millrace-dev/millrace/internal/sqldb"
 )
 
@@ -131,16 +129,9 @@ func (w *writer) Close() error {
 
 // Probe implements component.Prober.
 func (w *writer) Probe(context.Context) []component.Probe {
-	dir := filepath.Dir(w.pathOf(""))
-	err := w.CheckDerby()
-	for nearest := dir; err == nil; nearest = filepath.Dir(nearest) {
-		file, failure := os.CreateTemp(nearest, ".millrace-probe-*")
-		if failure == nil {
-			err = errors.Join(file.Close(), os.Remove(file.Name()))
-			break
-		} else if !errors.Is(failure, fs.ErrNotExist) || nearest == filepath.Dir(nearest) {
-			err = failure
-		}
+	p := probe.Folder(filepath.Dir(w.pathOf("")), "driver.url")
+	if err := w.CheckDerby(); err != nil {
+		p.Err = err
 	}
-	return []component.Probe{{Goal: "keep a database in " + dir, Err: err}}
+	return []component.Probe{p}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -47,9 +49,7 @@ func (d *delivery) send(ctx context.Context, items []item) error {
 			return err
 		}
 		items = again
-		select {
-		case <-time.After(breather):
-		case <-ctx.Done():
+		if !wake.Sleep(ctx, breather) {
 			return err
 		}
 	}

@@ -123,16 +123,8 @@ func readIdentity(s *component.Settings, site *hadoopconf.Conf, o *hbase.Options
 		"Without it the user is `HADOOP_USER_NAME` or the process's own, or `kinit`'s if `hbase-site.xml` turns Kerberos on.")
 	keytab := s.Key("kerberosKeytab", "The keytab of `kerberosPrincipal`. It is read again at each login.")
 	login := kerberos.Login{Principal: principal.Word(), Keytab: keytab.Path(), Process: s.Process()}
-	switch {
-	case login.Principal == "" && login.Keytab != "":
-		principal.Errorf("is missing; set it to the principal of kerberosKeytab")
-	case login.Principal != "" && login.Keytab == "":
-		keytab.Errorf("is missing; set it, or remove kerberosPrincipal to use the tickets from kinit")
-	case login.Keytab != "":
-		if _, err := os.ReadFile(login.Keytab); err != nil {
-			keytab.Errorf("%v", err)
-		}
-	case !strings.EqualFold(site.Get("hbase.security.authentication"), "kerberos"):
+	login.CheckKeys("", principal, keytab)
+	if login.Principal == "" && login.Keytab == "" && !strings.EqualFold(site.Get("hbase.security.authentication"), "kerberos") {
 		o.User = cmp.Or(os.Getenv("HADOOP_USER_NAME"), s.Process().Properties["HADOOP_USER_NAME"], hostinfo.LoginName(), "millrace")
 		return
 	}

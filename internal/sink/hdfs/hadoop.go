@@ -2,11 +2,11 @@ package hdfs
 
 import (
 	"log/slog"
-	"os"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/filesink"
 	"github.com/millrace-dev/millrace/internal/hadoopconf"
+	"github.com/millrace-dev/millrace/internal/kerberos"
 	hdfsstore "github.com/millrace-dev/millrace/internal/store/hdfs"
 )
 
@@ -35,16 +35,7 @@ func readHadoop(s *component.Settings, conf *hadoopconf.Conf) hadoop {
 
 // locate returns the location of a cluster, and reports under key what keeps it out of reach.
 func (h hadoop) locate(key *component.Key, authority string) string {
-	switch {
-	case h.options.Principal == "" && h.options.Keytab != "":
-		h.principal.Errorf("is missing; set it to the principal of hdfs.kerberosKeytab")
-	case h.options.Principal != "" && h.options.Keytab == "":
-		h.keytab.Errorf("is missing; set it, or remove hdfs.kerberosPrincipal to use the tickets from kinit")
-	case h.options.Keytab != "":
-		if _, err := os.ReadFile(h.options.Keytab); err != nil {
-			h.keytab.Errorf("%v", err)
-		}
-	}
+	kerberos.Login{Principal: h.options.Principal, Keytab: h.options.Keytab}.CheckKeys("hdfs.", h.principal, h.keytab)
 	h.options.Authority = authority
 	store, err := hdfsstore.New(h.options)
 	if err != nil {

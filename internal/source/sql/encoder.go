@@ -56,12 +56,7 @@ func (e *encoder) appendJSON(dst []byte, row []sqldb.Value) []byte {
 		case value.Kind == sqldb.Boolean, isNumber(value):
 			dst = append(dst, value.Data...)
 		case value.Kind == sqldb.JSON:
-			for _, c := range value.Data {
-				if c == '\n' || c == '\r' {
-					c = ' '
-				}
-				dst = append(dst, c)
-			}
+			dst = jsontext.AppendOnOneLine(dst, value.Data)
 		default:
 			dst = jsontext.AppendString(dst, jsontext.AsUTF8(e.text(value)))
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-dev/millrace/internal/source/web/internal/robots"
+	"github.com/millrace-dev/millrace/internal/wake"
 )
 
 const (
@@ -117,10 +118,7 @@ type pace struct {
 
 func (p *pace) wait(ctx context.Context, delay time.Duration) error {
 	if left := max(time.Until(p.last.Add(delay)), time.Until(p.barredUntil)); left > 0 {
-		select {
-		case <-time.After(left):
-		case <-ctx.Done():
-		}
+		wake.Sleep(ctx, left)
 	}
 	return ctx.Err()
 }
