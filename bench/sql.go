@@ -83,5 +83,5 @@ func (d database) stop() { d.Remove() }
 // asRow is the JSON that the source makes of a body. Access logs need only their quotes escaped.
 func asRow(dst []byte, r *record) ([]byte, string) {
 	line, partition := unchanged(nil, r)
-	return fmt.Appendf(dst, "{\"body\":%q}\n", strings.TrimSuffix(string(line), "\n")), partition
+	return fmt.Appendf(dst, `{"body":%q}`, line), partition
 }

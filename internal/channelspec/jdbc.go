@@ -14,7 +14,7 @@ import (
 
 const (
 	// jdbcQueueBytes bounds each of the queues on the way to and from the database.
-	jdbcQueueBytes = 4 << 20
+	jdbcQueueBytes = 2 << 20
 	jdbcOldPrefix  = "org.apache.flume.channel.jdbc."
 	jdbcRefusal    = "but the jdbc channel keeps events only in an embedded database; let Flume empty the channel, " +
 		"then remove driver.url and db.type, or use the file channel"

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	transactionBytes    = 8 << 20
+	transactionBytes    = 4 << 20
 	transactionInterval = 100 * time.Millisecond
 )
 
@@ -22,7 +22,7 @@ type Gatherer struct {
 	batches []*event.Batch
 	bytes   int
 	due     time.Time
-	// stored is closed when the last transaction has ended.
+	// stored is closed when the last transaction has failed, or is in the ledger.
 	stored chan struct{}
 }
 
@@ -58,11 +58,20 @@ func (g *Gatherer) Commit(store func(context.Context, []*event.Batch) ([]compone
 	}
 	taken, stored := *g, make(chan struct{})
 	*g = Gatherer{stored: stored}
-	return component.Commit{Sync: func(ctx context.Context) ([]component.Note, error) {
-		defer close(stored)
-		defer taken.Drop()
-		return store(ctx, taken.batches)
-	}}
+	return component.Commit{
+		Sync: func(ctx context.Context) ([]component.Note, error) {
+			defer taken.Drop()
+			notes, err := store(ctx, taken.batches)
+			if err != nil {
+				close(stored)
+			}
+			return notes, err
+		},
+		Publish: func(context.Context) error {
+			close(stored)
+			return nil
+		},
+	}
 }
 
 // Drop lets go of what has gathered.

@@ -3,7 +3,6 @@ package sqlitechannel
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"time"
@@ -16,9 +15,9 @@ import (
 )
 
 const (
-	// Free pages beyond sparePages go back to the file system, a step at a time, once the channel is nearly empty.
-	sparePages, shrinkPages = 512, 4096
-	shrinkAfter             = time.Second
+	// The file is written anew when it has more than sparePages free, and fewer in use.
+	sparePages  = 256
+	shrinkAfter = time.Second
 
 	readBytes = 1 << 20
 	// inputPoll is how often a run with --once asks whether more will be written.
@@ -160,7 +159,7 @@ func (s *store) fetch(position int64, damaged func(ctx context.Context, conn sql
 
 // sweep deletes what the sinks have delivered.
 func (r *reader) sweep(ctx context.Context) error {
-	for quiet := time.After(shrinkAfter); ; {
+	for shrink := time.After(shrinkAfter); ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -170,12 +169,13 @@ func (r *reader) sweep(ctx context.Context) error {
 			if err := r.deleteSafe(); err != nil {
 				return err
 			}
-			quiet = time.After(shrinkAfter)
-		case <-quiet:
-			if more, err := r.shrink(); err != nil {
+			if shrink == nil {
+				shrink = time.After(shrinkAfter)
+			}
+		case <-shrink:
+			shrink = nil
+			if err := r.shrink(); err != nil {
 				return err
-			} else if more {
-				quiet = time.After(0)
 			}
 		}
 	}
@@ -201,30 +201,19 @@ func (r *reader) deleteSafe() error {
 	return err
 }
 
-// shrink does nothing while much is stored, since it would have to move that. Free pages are used again.
-func (s *store) shrink() (more bool, err error) {
-	err = s.with(func(ctx context.Context, conn sqldb.Conn) error {
-		free, err := sqldb.Int(ctx, conn, "SELECT freelist_count FROM pragma_freelist_count, pragma_page_count WHERE freelist_count > page_count * 0.9")
-		if err != nil || free <= sparePages {
+// shrink does nothing while much is stored, since it would have to copy that. Free pages are used again.
+func (s *store) shrink() error {
+	return s.with(func(ctx context.Context, conn sqldb.Conn) error {
+		worthwhile, err := sqldb.Int(ctx, conn, "SELECT freelist_count > ?1 AND page_count - freelist_count < ?1 FROM pragma_freelist_count, pragma_page_count",
+			integer(sparePages))
+		if err != nil || worthwhile == 0 {
 			return err
 		}
-		more = true
-		_, err = conn.Query(ctx, fmt.Sprintf("PRAGMA incremental_vacuum(%d)", shrinkPages), nil, func([]sqldb.Value) error { return nil })
-		if err != nil {
-			return err
-		}
-		return conn.Exec(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+		return conn.Exec(ctx, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 	})
-	return more, err
 }
 
-func (r *reader) Close() error {
-	err := r.deleteSafe()
-	for more, end := true, time.Now().Add(shrinkAfter); more && err == nil && time.Now().Before(end); {
-		more, err = r.shrink()
-	}
-	return errors.Join(err, r.close())
-}
+func (r *reader) Close() error { return errors.Join(r.deleteSafe(), r.shrink(), r.close()) }
 
 // ReadStored lends use the batches of a stopped channel, and returns the database's path and how
 // many events are damaged. After a crash the first batches may have been delivered.

@@ -31,8 +31,8 @@ const (
 	version       = 1
 
 	// The log is emptied into the file at 8 MiB, and then cut back to that.
-	settings = `PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-		PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF; PRAGMA wal_autocheckpoint = 512; PRAGMA journal_size_limit = 8388608`
+	settings = `PRAGMA page_size = 32768; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+		PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF; PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 8388608`
 	schema = `BEGIN;
 		CREATE TABLE channel (id TEXT NOT NULL, next INTEGER NOT NULL, mark TEXT NOT NULL);
 		CREATE TABLE batches (last INTEGER PRIMARY KEY, events INTEGER NOT NULL, crc INTEGER NOT NULL, head BLOB NOT NULL, bodies BLOB NOT NULL);

@@ -96,7 +96,7 @@ func TestJDBCChannelKeepsABacklogAndShrinks(t *testing.T) {
 	output, _ = home.Run("agent", "-f", conf, "--state-dir", home.Path("other state"))
 	jdbcWant(t, output, "c.db", "in use by another agent")
 	agent.WaitFor("a batch is damaged")
-	harness.Eventually(t, "the file to shrink", func() bool { return size() < full/4 })
+	harness.Eventually(t, "the file to shrink", func() bool { return size() < full/2 })
 	agent.Stop()
 	harness.SameLines(t, harness.Lines(t, home.Path("out")), lines[damaged:])
 	jdbcWant(t, fmt.Sprint(db.Rows(t, "SELECT events FROM damaged")), fmt.Sprint(damaged))

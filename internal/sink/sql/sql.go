@@ -38,7 +38,7 @@ func newSink(s *component.Settings) component.Sink {
 		progressTable: readName(s.Key("progressTable", "A table, such as `millrace_progress`, in which each transaction also notes what it covers. "+
 			"That makes delivery exactly once. It is created if it is missing, and many sinks can share it.")),
 	}}
-	s.NoEffect("A transaction takes what has gathered in a tenth of a second, up to 8 MiB.", "batchSize")
+	s.NoEffect("A transaction takes what has gathered in a tenth of a second, up to about 4 MiB.", "batchSize")
 	if k.table.progressTable != nil {
 		return exactSink{k}
 	}

@@ -49,7 +49,7 @@ func (s server) testSinkTypes(t *testing.T) {
 		t.Errorf("%d rows, %d with an empty order", rows, empty)
 	}
 	letters, _ := home.Run("deadletter", "list", "-f", conf, "--state-dir", home.Path("state"))
-	if wantIn(t, letters, "the database refuses the row"); strings.Contains(letters, "private") {
+	if wantIn(t, letters, "the database refuses the row"); strings.Count(letters, "private") != 1 { // the body is listed too
 		t.Errorf("a reason quotes an event:\n%s", letters)
 	}
 }
