@@ -162,12 +162,12 @@ func (c *copier) classify(err error) error {
 	if !ok {
 		return err
 	}
-	const notNull, tooLarge, raised = "23502", "54000", "P0001"
+	const notNull, tooLarge, raised, sequenceUsedUp = "23502", "54000", "P0001", "2200H"
 	switch class := answer.Code[:min(2, len(answer.Code))]; {
 	case answer.Code == notNull && answer.TableName == c.table && answer.ColumnName != "" &&
 		!slices.ContainsFunc(c.columns, func(column Column) bool { return column.Name == answer.ColumnName }):
 		return errUnfilled(answer.ColumnName)
-	case class == "22":
+	case class == "22" && answer.Code != sequenceUsedUp:
 		reason := withoutQuoted(answer.Message, `"`)
 		for _, column := range c.columns {
 			if strings.Contains(answer.Where, ", column "+column.Name+":") {

@@ -101,6 +101,26 @@ func TestAPositionBelongsToItsTable(t *testing.T) {
 	p.want("1")
 }
 
+func TestARowBehindThePositionIsCountedOnce(t *testing.T) {
+	db := sqltest.New(t, "CREATE TABLE t (id INTEGER PRIMARY KEY);"+fill(3, "10 * i"))
+	p := newPoller(t, Spec(), db.Key(), "table = t")
+	r := ct.New(t, p.spec, p.keys...).(*source)
+	err := p.RunOnce(r)
+	if err == nil {
+		r.selection, err = openSelection(t.Context(), &r.config, r.book.cursor)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.selection.conn.Close()
+	db.Exec(t, "INSERT INTO t VALUES (15), (40)")
+	for range 2 {
+		if err := r.checkBehind(t.Context()); err != nil || p.Env.Counters.Dropped.Load() != 1 {
+			t.Errorf("%d dropped, %v", p.Env.Counters.Dropped.Load(), err)
+		}
+	}
+}
+
 func TestStatusFileMovesThePosition(t *testing.T) {
 	db, dir := sqltest.New(t, "CREATE TABLE t (id INTEGER PRIMARY KEY);"+fill(3, "10 * i")), filepath.Join(t.TempDir(), "new")
 	keys := []string{"hibernate.connection." + db.Key(), "table = t", "start.from = 1", "status.file.path = " + dir, "status.file.name = s"}

@@ -14,7 +14,7 @@ import (
 // SQLPassword is that of the user "flume", who owns the database "logs" and has no other privilege.
 const SQLPassword = "s3cr3t-密码"
 
-// SQLServer is Debian's PostgreSQL or MariaDB, in a folder of its own.
+// SQLServer is PostgreSQL, MariaDB or MySQL, in a folder of its own.
 type SQLServer struct {
 	*Server
 	// URL is the JDBC URL of the database "logs".
@@ -64,18 +64,35 @@ func StartMariaDB(options SQLOptions) (*SQLServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, port, err := newSQLServer("mariadb", options)
+	return startMySQL("mariadb", options, program, "mariadb",
+		[]string{"mariadb-install-db", "--no-defaults", "--force", "--skip-test-db", "--auth-root-authentication-method=normal"})
+}
+
+// StartMySQL starts a new server of Oracle's, from conda-forge.
+func StartMySQL(options SQLOptions) (*SQLServer, error) {
+	program, err := Conda("mysqld", "mysql-server=8.4", "mysql-client=8.4")
+	if err != nil {
+		return nil, err
+	}
+	return startMySQL("mysql", options, program, filepath.Join(filepath.Dir(program), "mysql"),
+		[]string{program, "--no-defaults", "--initialize-insecure"}, "--mysqlx=OFF")
+}
+
+func startMySQL(name string, options SQLOptions, program, clientProgram string, install []string, flags ...string) (*SQLServer, error) {
+	s, port, err := newSQLServer(name, options)
 	if err != nil {
 		return nil, err
 	}
 	data, socket := "--datadir="+filepath.Join(s.dir, "data"), "--socket="+filepath.Join(s.dir, "socket")
-	s.command = []string{program, "--no-defaults", data, socket, "--bind-address=127.0.0.1", "--port=" + port, "--skip-name-resolve", "--default-time-zone=+08:00"}
+	s.command = append([]string{
+		program, "--no-defaults", "--user=root", data, socket, "--bind-address=127.0.0.1", "--port=" + port, "--skip-name-resolve", "--default-time-zone=+08:00",
+	}, flags...)
 	if options.Key != nil {
 		s.command = append(s.command, "--ssl-cert="+s.dir+"/cert.pem", "--ssl-key="+s.dir+"/key.pem")
 	}
-	client := []string{"mariadb", "--no-defaults", "-NBr", "--default-character-set=utf8mb4", "--local-infile", socket, "-u", "root"}
+	client := []string{clientProgram, "--no-defaults", "-NBr", "--default-character-set=utf8mb4", "--local-infile", socket, "-u", "root"}
 	s.Client = slices.Concat(client, []string{"-e"})
-	err = s.install([]string{"mariadb-install-db", "--no-defaults", data, "--force", "--skip-test-db", "--auth-root-authentication-method=normal"},
+	err = s.install(append(install, data),
 		"CREATE DATABASE logs CHARACTER SET utf8mb4; CREATE USER flume@'127.0.0.1' IDENTIFIED BY '"+SQLPassword+"'; GRANT ALL ON logs.* TO flume@'127.0.0.1'")
 	s.Client = slices.Concat(client, []string{"logs", "-e"})
 	return s, err
@@ -91,15 +108,17 @@ func newSQLServer(name string, options SQLOptions) (s *SQLServer, port string, e
 		return nil, "", err
 	}
 	err = errors.Join(os.WriteFile(s.dir+"/cert.pem", options.Certificate, 0o600), os.WriteFile(s.dir+"/key.pem", options.Key, 0o600))
-	if err == nil && os.Geteuid() == 0 {
+	if err == nil && s.needsUser() {
 		_, err = Output(exec.Command("chown", "-R", "nobody", s.dir))
 	}
 	return s, fmt.Sprint(ports[0]), err
 }
 
-// unprivileged is needed because both servers refuse to run as root.
+// needsUser reports whether the server would refuse to run as the present user.
+func (s *SQLServer) needsUser() bool { return s.name == "postgresql" && os.Geteuid() == 0 }
+
 func (s *SQLServer) unprivileged(line []string) *exec.Cmd {
-	if os.Geteuid() == 0 {
+	if s.needsUser() {
 		line = append([]string{"setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"}, line...)
 	}
 	cmd := exec.Command(line[0], line[1:]...)
@@ -132,8 +151,12 @@ func (s *SQLServer) Crash() {
 
 // Resume starts the server again after Crash.
 func (s *SQLServer) Resume() (err error) {
+	ready := "ready for connections"
+	if s.name == "postgresql" {
+		ready = "ready to accept connections"
+	}
 	s.Server, err = Start(Program{Name: s.name, Cmd: s.unprivileged(s.command), Ready: func(server *Server) error {
-		if err := Logged(map[string]string{"postgresql": "ready to accept connections", "mariadb": "ready for connections"}[s.name])(server); err != nil {
+		if err := Logged(ready)(server); err != nil {
 			return err
 		}
 		_, err := s.Run("SELECT 1")

@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
+	"flag"
 	"fmt"
 	"net"
 	"slices"
@@ -33,6 +34,15 @@ type server struct {
 func TestPostgreSQL(t *testing.T) { testServer(t, rig.StartPostgreSQL, true) }
 
 func TestMariaDB(t *testing.T) { testServer(t, rig.StartMariaDB, false) }
+
+var withMySQL = flag.Bool("mysql", false, "also test Oracle's MySQL, which is slow to install and start")
+
+func TestMySQL(t *testing.T) {
+	if !*withMySQL {
+		t.Skip("needs -mysql")
+	}
+	testServer(t, rig.StartMySQL, false)
+}
 
 func testServer(t *testing.T, start func(rig.SQLOptions) (*rig.SQLServer, error), isPostgreSQL bool) {
 	t.Parallel()
@@ -78,14 +88,6 @@ func (s server) count(t *testing.T, table string) (rows int) {
 	t.Helper()
 	rig.Must(fmt.Sscan(s.run(t, "SELECT count(*) FROM "+table)[0], &rows))(t)
 	return rows
-}
-
-// series is a table of the numbers from 1 to n, in the column seq.
-func (s server) series(n int) string {
-	if s.isPostgreSQL {
-		return fmt.Sprintf("generate_series(1, %d) seq", n)
-	}
-	return fmt.Sprintf("seq_1_to_%d", n)
 }
 
 // session returns a function that runs statements on one connection.

@@ -91,7 +91,7 @@ func (s server) testMistakes(t *testing.T) {
 		{login + "&sslmode=disable", "plain", "body", ""},
 		{strings.Replace(s.URL, "//", "//flume:"+rig.SQLPassword+"@", 1), "plain", "body", ""},
 		{login + "&sslmode=verify-ca&sslrootcert=" + other, "plain", "body", "is not trusted"},
-		{login + "&ssl=true", "plain", "body", "is not trusted"},
+		{login + "&ssl=true&verifyServerCertificate=true", "plain", "body", "is not trusted"},
 		{login + "x", "plain", "body", "check the user"},
 		{login, "absent", "body", "create it"},
 		{login, "plain", "bdy", "use one of body, needed"},

@@ -60,8 +60,10 @@ func (s server) testLateCommits(t *testing.T) {
 		}
 		slow("COMMIT")
 		hasty.WaitFor("rows have appeared behind the position")
-		hasty.Stop()
 		lines := harness.WaitForLines(t, home.Path("out"), 2)
+		s.run(t, "DELETE FROM "+table+" WHERE name = 'quick'")
+		hasty.WaitFor("every row is behind the position")
+		hasty.Stop()
 		if careful.Stop(); !slices.Equal(lines, []string{"slow", "quick"}) {
 			t.Errorf("by %s: got %q", column, lines)
 		}
@@ -70,10 +72,12 @@ func (s server) testLateCommits(t *testing.T) {
 
 // testSourceKilled reads rows that tie in sevens, in pages of a size that is no multiple of that.
 func (s server) testSourceKilled(t *testing.T) {
-	const rows = 100_000
-	s.run(t, "CREATE TABLE many (n int, name text); INSERT INTO many SELECT floor(seq / 7), concat('第', seq, '行') FROM "+s.series(rows)+"; CREATE INDEX many_n ON many (n)")
+	const side, rows = 200, 200 * 200
+	s.run(t, fmt.Sprintf(`CREATE TABLE many (n int, name text); CREATE INDEX many_n ON many (n);
+		INSERT INTO many WITH RECURSIVE side(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM side WHERE i < %[1]d)
+		SELECT floor(i / 7), concat('第', i, '行') FROM (SELECT (a.i - 1) * %[1]d + b.i AS i FROM side a, side b) numbers`, side))
 	home := harness.NewHome(t)
-	conf := flow(home, s.keys("table = many", "increasingColumn = n", "columns = name", "format = csv", "commitLag = 0", "maxRows = 1000"), toFiles(home))
+	conf := flow(home, s.keys("table = many", "increasingColumn = n", "columns = name", "format = csv", "commitLag = 0", "maxRows = 500"), toFiles(home))
 	for round := range 3 {
 		agent := home.Start("-f", conf)
 		harness.WaitForLines(t, home.Path("out"), (round+1)*rows/5)
