@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -352,6 +356,47 @@ func TestCrawlsAgainOnSchedule(t *testing.T) {
 			t.Errorf("after %v comes %v", from, got)
 		}
 	}
+}
+
+func TestCertificatesAreVerified(t *testing.T) {
+	server := httptest.NewUnstartedServer(newSite(t, "/", "<p>a"))
+	server.EnableHTTP2, server.Config.ErrorLog = true, slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+	server.StartTLS()
+	defer server.Close()
+	roots := filepath.Join(t.TempDir(), "roots.pem")
+	if err := os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	newCrawler(t, server.URL).once("", "is not trusted")
+	newCrawler(t, server.URL, "truststore = "+roots).once("a", "")
+}
+
+func TestAMissingBrowserStopsTheStart(t *testing.T) {
+	newCrawler(t, newSite(t).URL, "render = true", "browser = no-such-browser").once("", "correct the key browser")
+}
+
+func TestABrowserThatEndsIsQuoted(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the stand-in is a shell script")
+	}
+	program := filepath.Join(t.TempDir(), "browser")
+	if err := os.WriteFile(program, []byte("#!/bin/sh\necho No usable sandbox >&2\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	newCrawler(t, newSite(t, "/", "").URL, "render = true", "browser = "+program).once("", "No usable sandbox; its sandbox needs")
+}
+
+func TestACrawlWaitsWhileTooMuchIsNotSafe(t *testing.T) {
+	s := newSite(t, "/", "<p>"+strings.Repeat("a", maxOutboxBytes)+"</p><a href=2>", "/2", "<p>b")
+	c := newCrawler(t, s.URL, "next = a")
+	c.Hold(true)
+	stop := c.Start(c.source())
+	c.Await(t, 1)
+	stop()
+	c.had = 1
+	c.Hold(false)
+	s.expect(t, "/robots.txt /")
+	c.once("b", "")
 }
 
 func TestProbe(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 const (
 	keySize = len(extract.Key{})
 	// A block is rewritten as it grows, and so is kept small.
-	blockKeys = 1024
+	blockKeys = 256
 )
 
 // seen remembers items in two generations. When the newer is full the older is dropped.

@@ -164,7 +164,11 @@ func (b *Browser) gone() error {
 	}
 	b.processes.Kill()
 	_ = b.cmd.Wait()
-	return fmt.Errorf("the browser ended (%v): %s", b.cmd.ProcessState, strings.Join(strings.Fields(string(b.stderr)), " "))
+	said, cure := strings.Join(strings.Fields(string(b.stderr)), " "), ""
+	if strings.Contains(said, "sandbox") {
+		cure = "; its sandbox needs user namespaces, which a container or a systemd unit may forbid (see docs/web.md)"
+	}
+	return fmt.Errorf("the browser ended (%v): %s%s", b.cmd.ProcessState, said, cure)
 }
 
 // Close ends all the browser's processes and removes its profile.
@@ -183,6 +187,6 @@ type ending []byte
 
 func (e *ending) Write(p []byte) (int, error) {
 	*e = append(*e, p...)
-	*e = (*e)[max(0, len(*e)-600):]
+	*e = (*e)[max(0, len(*e)-1000):]
 	return len(p), nil
 }

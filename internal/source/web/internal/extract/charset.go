@@ -110,13 +110,13 @@ func charsetIn(contentType string) encoding.Encoding {
 }
 
 func charsetInMeta(head []byte) encoding.Encoding {
-	if !bytes.Contains(bytes.ToLower(head), []byte("charset")) {
-		return nil
-	}
 	for tokens := html.NewTokenizer(bytes.NewReader(head)); tokens.Next() != html.ErrorToken; {
 		tag, more := tokens.TagName()
+		if string(tag) != "meta" {
+			continue
+		}
 		attributes := map[string]string{}
-		for more && string(tag) == "meta" {
+		for more {
 			var key, value []byte
 			key, value, more = tokens.TagAttr()
 			attributes[string(key)] = string(value)

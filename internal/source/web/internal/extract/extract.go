@@ -98,9 +98,9 @@ func (l Links) absolute(link string) string {
 	}
 }
 
-// Extract applies the rules to a page that was found at base.
+// Extract applies the rules to a page that was found at base. It may overwrite the text.
 func (r *Rules) Extract(ctx context.Context, text Text, base *url.URL) (*Page, error) {
-	b := &builder{rules: r, found: make([]bool, len(r.Fields)), out: make([]byte, 0, len(text.UTF8)/2)}
+	b := &builder{rules: r, found: make([]bool, len(r.Fields)), out: make([]byte, 0, min(len(text.UTF8), 1<<20))}
 	b.page.Links = Links{Base: base}
 	if !isUnicode(text.charset) && !r.JSON {
 		b.page.Links.charset = text.charset

@@ -16,7 +16,7 @@ func (b *builder) readJSON(ctx context.Context, text []byte) error {
 		return err
 	}
 	// Compact once, so that every value can be copied as it is and still fit on a line.
-	document := gjson.ParseBytes(pretty.Ugly(text))
+	document := gjson.ParseBytes(pretty.UglyInPlace(text))
 	var first gjson.Result
 	var found bool
 	var err error
