@@ -107,7 +107,7 @@ type crawler struct {
 
 func newCrawler(t *testing.T, urls string, keys ...string) *crawler {
 	c := &crawler{StreamAgent: componenttest.NewStreamAgent(t), t: t}
-	c.keys = append(keys, "urls = "+urls, "items = p", "fields.t = .", "requestDelay = 0")
+	c.keys = append([]string{"urls = " + urls, "items = p", "fields.t = .", "requestDelay = 0"}, keys...)
 	c.Env.Log = slog.New(slog.NewTextHandler(&c.log, nil))
 	return c
 }
@@ -387,6 +387,9 @@ func TestABrowserThatEndsIsQuoted(t *testing.T) {
 }
 
 func TestACrawlWaitsWhileTooMuchIsNotSafe(t *testing.T) {
+	if testing.Short() {
+		t.Skip("parses megabytes")
+	}
 	s := newSite(t, "/", "<p>"+strings.Repeat("a", maxOutboxBytes)+"</p><a href=2>", "/2", "<p>b")
 	c := newCrawler(t, s.URL, "next = a")
 	c.Hold(true)

@@ -73,7 +73,7 @@ func (s *source) Run(ctx context.Context) error {
 			s.pages.prune()
 		}
 		if s.pages.save(); ctx.Err() != nil {
-			break
+			return nil //nolint:nilerr // a stop is no failure
 		}
 		s.planNext()
 		if len(failures) > maxReported {

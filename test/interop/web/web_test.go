@@ -96,6 +96,7 @@ func expectNothingLeft(t *testing.T, temp string) {
 const add = `<script>function add(text) { document.body.appendChild(document.createElement("li")).textContent = text }</script>`
 
 func TestRendersPagesThatScriptsFill(t *testing.T) {
+	t.Parallel()
 	cdn := serve(t, map[string]string{"/lib.js": "const greeting = '\xc4\xe3\xba\xc3'"})
 	s := serve(t, map[string]string{
 		"/": "-> /list",
@@ -144,6 +145,7 @@ func listenAsForeignHost(t *testing.T) (address string, contacts *atomic.Int64) 
 }
 
 func TestLimitsHoldForWhatTheBrowserRequests(t *testing.T) {
+	t.Parallel()
 	foreign, contacts := listenAsForeignHost(t)
 	s := serve(t, map[string]string{
 		"/robots.txt": "User-agent: *\nDisallow: /private",
@@ -180,22 +182,27 @@ func TestLimitsHoldForWhatTheBrowserRequests(t *testing.T) {
 	}
 }
 
-func TestBadPagesCostOnlyThemselves(t *testing.T) {
-	s := serve(t, map[string]string{
-		"/spin": `<body><script>for (;;);</script>`,
-		"/grow": `<body><script>document.body.append("x".repeat(20000))</script>`,
-		"/good": `<li>good`,
-	})
-	home, temp := newHome(t, s.URL+"/spin "+s.URL+"/grow "+s.URL+"/good", "maxPageBytes = 10000", "renderWait = 3000")
-	output, status := home.Run("agent", "--once", "-f", "agent.conf")
-	if status == 0 || !strings.Contains(output, "keep the browser busy") || !strings.Contains(output, "bytes when rendered") {
+func TestAPageThatGrowsTooLargeCostsOnlyItself(t *testing.T) {
+	t.Parallel()
+	s := serve(t, map[string]string{"/grow": `<body><script>document.body.append("x".repeat(20000))</script>`, "/good": `<li>good`})
+	home, _ := newHome(t, s.URL+"/grow "+s.URL+"/good", "maxPageBytes = 10000", "renderWait = 60000")
+	if output, status := home.Run("agent", "--once", "-f", "agent.conf"); status == 0 || !strings.Contains(output, "bytes when rendered") {
 		t.Error(status, output)
 	}
 	harness.SameLines(t, harness.Lines(t, home.Path("out")), []string{`{"t":"good"}`})
+}
+
+func TestAScriptThatNeverEndsIsGivenUp(t *testing.T) {
+	t.Parallel()
+	home, temp := newHome(t, serve(t, map[string]string{"/": `<body><script>for (;;);</script>`}).URL, "renderWait = 1000")
+	if output, status := home.Run("agent", "--once", "-f", "agent.conf"); status == 0 || !strings.Contains(output, "keep the browser busy") {
+		t.Error(status, output)
+	}
 	expectNothingLeft(t, temp)
 }
 
 func TestTheBrowserEndsWithTheAgent(t *testing.T) {
+	t.Parallel()
 	s := serve(t, map[string]string{"/": `<script>fetch("/running")</script>`})
 	home, temp := newHome(t, s.URL, fmt.Sprint("renderWait = ", time.Hour.Milliseconds()))
 	start := func(count int) *harness.Process {
