@@ -66,6 +66,7 @@ type Reader struct {
 	flushed bool   // the start of the current line went as a line of its own
 	size    int    // of the next read
 	busy    bool   // the last read was large, and got all that it asked for
+	growth  int    // by how many percent the next text may grow when it is converted
 	decoded []byte // scratch
 }
 
@@ -147,14 +148,14 @@ func (r *Reader) slab(room int) *event.Batch {
 	return b
 }
 
-// room returns the part of b's slab to fill. Converted text grows by up to half, and should
+// room returns the part of b's slab to fill. Text that grows when it is converted should
 // still fit a slab of the usual size.
 func (r *Reader) room(b *event.Batch) []byte {
 	spare := b.Spare(0)
-	if r.decoder.IsUTF8() || len(r.held) >= event.FullSize/2 {
+	if r.growth == 0 || len(r.held) >= event.FullSize/4 {
 		return spare
 	}
-	return spare[:min(len(spare), 2*event.FullSize/3)]
+	return spare[:min(len(spare), event.FullSize*100/(100+r.growth))]
 }
 
 func (r *Reader) read(source io.Reader, into []byte) (int, error) {
@@ -186,12 +187,16 @@ func (r *Reader) cut(b *event.Batch, text []byte, atEnd bool) (*event.Batch, err
 		used = b.AddLines(len(text))
 	} else {
 		if !asIs {
-			out = event.New(len(text) + len(text)/2)
+			out = event.New(len(text) + len(text)/100*r.growth)
 			out.Range = b.Range
 			defer b.Release()
 		}
 		used, err = r.cutEach(out, text, mark, atEnd, asIs)
 		out.Range.To += int64(used)
+	}
+	if r.growth = 0; !asIs && used > 0 && len(out.Slab()) >= used {
+		const leeway, most = 5, 200
+		r.growth = min(int(100*int64(len(out.Slab())-used)/int64(used))+leeway, most)
 	}
 	r.offset += int64(used)
 	// A busy reader will need its buffers again at once. Quiet ones can be many.

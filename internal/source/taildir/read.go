@@ -191,6 +191,10 @@ func (s *source) skipNonText(f *file) error {
 
 // readBatch reads once towards end and puts the events. It reports whether that worked.
 func (s *source) readBatch(f *file, end int64) bool {
+	if f.joiner != nil {
+		// The event that waits must fit in the same slab as the new ones.
+		end = min(end, f.read+event.FullSize*15/16)
+	}
 	f.reader.Expect(end - f.read)
 	b, err := f.reader.Read(guarded{f, end})
 	switch {
