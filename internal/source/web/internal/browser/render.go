@@ -97,12 +97,13 @@ func (t *tab) settle(ctx context.Context) (result Result, err error) {
 		}
 		var loaded bool
 		result, loaded, err = t.snapshot(ctx, max(deadline-t.clock(), t.Wait/2, 2*quiet))
+		late := t.clock() > deadline
 		switch {
-		case errors.Is(err, errLate):
-			return result, fetch.Errorf(t.Page.URL, fetch.Passing, "its scripts keep the browser busy; raise renderWait if they need longer")
+		case errors.Is(err, errLate), late && err == nil && !loaded && !t.Complete(result):
+			return result, fetch.Errorf(t.Page.URL, fetch.Passing, "it is still loading, or its scripts keep the browser busy; raise renderWait if they need longer")
 		case err != nil && !errors.Is(err, errRefused): // A page that is navigating has no context for a moment.
 			return result, err
-		case t.clock() > deadline:
+		case late:
 			return result, err
 		case loaded && requests == t.requests && before == result.HTML && t.Complete(result):
 			return result, nil
@@ -131,7 +132,7 @@ func (t *tab) snapshot(ctx context.Context, limit time.Duration) (result Result,
 	}
 	result = Result{HTML: page.HTML, Failures: t.failures}
 	if result.URL, err = fetch.ParseURL(page.URL); err != nil {
-		result.URL = t.Page.URL
+		result.URL, page.Loaded = t.Page.URL, false // The tab is still blank.
 	}
 	return result, page.Loaded, nil
 }
