@@ -196,8 +196,8 @@ func parseReply(frame []byte) (reply, error) {
 	if headerSize < 0 {
 		return reply{}, errNotRPC
 	}
-	if answer := (reply{header: header}); answer.exception() != nil {
-		return answer, nil
+	if thrown := message(header).Child(2); thrown != nil {
+		return reply{header: header}, nil
 	}
 	body, bodySize := protowire.ConsumeBytes(frame[headerSize:])
 	if bodySize < 0 {

@@ -60,7 +60,7 @@ func TestClusterDownAtStartAndCrashedLater(t *testing.T) {
 	want := slices.Concat(early, stop())
 	s.awaitCount(len(want))
 	agent.Stop()
-	harness.SameLines(t, s.column("pCol"), want)
+	harness.SameLines(t, s.bodies(), want)
 }
 
 func TestRegionsMoveAndSplitWhileWriting(t *testing.T) {
@@ -81,7 +81,7 @@ func TestRegionsMoveAndSplitWhileWriting(t *testing.T) {
 	want := stop()
 	s.awaitCount(len(want))
 	agent.Stop()
-	harness.SameLines(t, s.column("pCol"), want)
+	harness.SameLines(t, s.bodies(), want)
 	if count := s.count(); count != len(want) {
 		t.Errorf("the counter is %d, want %d", count, len(want))
 	}
@@ -102,7 +102,7 @@ func TestKillRepeatsNoRowWithUUIDKeys(t *testing.T) {
 			}
 			want := stop()
 			s.Once(flags...)
-			harness.SameLines(t, s.column("pCol"), want)
+			harness.SameLines(t, s.bodies(), want)
 			if count := s.count(); count < len(want) {
 				t.Errorf("the counter is %d, want at least %d", count, len(want))
 			} else {

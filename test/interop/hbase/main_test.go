@@ -93,9 +93,9 @@ func (s site) awaitCount(count int) {
 	harness.Eventually(s.t, fmt.Sprint("the counter reaches ", count), func() bool { return s.count() >= count })
 }
 
-func (s site) column(name string) (values []string) {
+func (s site) bodies() (values []string) {
 	for _, row := range s.rows() {
-		if value, ok := row[name]; ok {
+		if value, ok := row["pCol"]; ok {
 			values = append(values, value)
 		}
 	}

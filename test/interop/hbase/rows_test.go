@@ -29,7 +29,7 @@ func TestEachKeySchemeKeepsEveryEvent(t *testing.T) {
 		s.Append("in.log", text(lines))
 		s.Once(s.conf("type = asynchbase", "serializer.suffix = "+suffix, "serializer.rowPrefix = "+suffix[:1], "enableWal = "+fmt.Sprint(suffix != "nano"))...)
 	}
-	harness.SameLines(t, s.column("pCol"), want)
+	harness.SameLines(t, s.bodies(), want)
 	if count := s.count(); count != len(want) {
 		t.Errorf("the counter is %d, want %d", count, len(want))
 	}
@@ -112,7 +112,7 @@ func TestAWrongFamilyKeepsTheEvents(t *testing.T) {
 	agent.WaitFor("correct columnFamily")
 	agent.Kill()
 	s.Once(s.conf()...)
-	harness.SameLines(t, s.column("pCol"), want)
+	harness.SameLines(t, s.bodies(), want)
 }
 
 // One region server offers encryption and the other does not, and the table is on both.
@@ -144,5 +144,5 @@ func TestKerberosWithTheSiteFile(t *testing.T) {
 
 	site("hbase", "authentication")
 	s.Once(flags...)
-	harness.SameLines(t, s.column("pCol"), want)
+	harness.SameLines(t, s.bodies(), want)
 }
