@@ -35,7 +35,7 @@ func (a *app) agentCommand() *cobra.Command {
 			"changes, and on SIGHUP. It takes flume-ng's flags; those for the JVM, such as -Xmx, are ignored.",
 		RunE: func(cmd *cobra.Command, stray []string) error {
 			if f.dryRun {
-				return a.check(cmd, &f.configFlags)
+				return a.check(cmd, &f.configFlags, connectFlags{})
 			}
 			return a.runAgent(cmd, &f, stray)
 		},

@@ -22,10 +22,7 @@ func (a *app) checkCommand() *cobra.Command {
 			"Without -n it checks every agent. It exits with status 0 unless there is an error.",
 		RunE: func(cmd *cobra.Command, files []string) error {
 			flags.files = append(flags.files, files...)
-			if err := a.check(cmd, &flags); err != nil || !trying.connect {
-				return err
-			}
-			return a.connect(cmd, &flags, trying.stateDir)
+			return a.check(cmd, &flags, trying)
 		},
 	}
 	flags.addTo(cmd)
@@ -33,11 +30,18 @@ func (a *app) checkCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) check(cmd *cobra.Command, flags *configFlags) error {
-	files, options, err := a.read(cmd, flags)
-	if err != nil {
+func (a *app) check(cmd *cobra.Command, flags *configFlags, trying connectFlags) error {
+	r, err := a.read(cmd, flags, true)
+	if err == nil {
+		err = reportProblems(cmd, r.files, r.options)
+	}
+	if err != nil || !trying.connect {
 		return err
 	}
+	return connect(cmd, r, trying.stateDir)
+}
+
+func reportProblems(cmd *cobra.Command, files []config.File, options config.Options) (err error) {
 	agents := config.Agents(files)
 	if options.Agent != "" || len(agents) == 0 {
 		agents = []string{options.Agent}

@@ -113,31 +113,38 @@ func applyDefaults(cmd *cobra.Command, process component.Process) error {
 	return nil
 }
 
-// read returns the configuration's files, for a command that does not run the agent.
-func (a *app) read(cmd *cobra.Command, flags *configFlags) ([]config.File, config.Options, error) {
-	process, err := a.prepare(cmd, true)
-	if err != nil {
-		return nil, config.Options{}, err
+// reading is a configuration's text, with what loading it takes.
+type reading struct {
+	files   []config.File
+	options config.Options
+	// origins are closed, and only tell the default state folder.
+	origins []origin.Origin
+}
+
+// read is for a command that does not run the agent. A static reading runs no program.
+func (a *app) read(cmd *cobra.Command, flags *configFlags, static bool) (r reading, err error) {
+	r.options = config.Options{Agent: flags.name, Registry: a.registry(), Static: static}
+	if r.options.Process, err = a.prepare(cmd, static); err != nil {
+		return r, err
 	}
-	origins, err := flags.origins(cmd, process)
-	if err != nil {
-		return nil, config.Options{}, err
+	if r.origins, err = flags.origins(cmd, r.options.Process); err != nil {
+		return r, err
 	}
-	for _, from := range origins {
+	for _, from := range r.origins {
 		defer from.Close()
 	}
-	files, err := origin.ReadAll(cmd.Context(), origins)
-	return files, config.Options{Agent: flags.name, Registry: a.registry(), Process: process, Static: true}, err
+	r.files, err = origin.ReadAll(cmd.Context(), r.origins)
+	return r, err
 }
 
 // load returns the agent that the flags choose, for a command that looks at it without
 // running it. If the configuration has errors, it prints them.
 func (a *app) load(cmd *cobra.Command, flags *configFlags) (*config.Config, error) {
-	files, options, err := a.read(cmd, flags)
+	r, err := a.read(cmd, flags, true)
 	if err != nil {
 		return nil, err
 	}
-	loaded := config.Load(cmd.Context(), files, options)
+	loaded := config.Load(cmd.Context(), r.files, r.options)
 	if err := loaded.Err(); err != nil {
 		printLines(cmd.ErrOrStderr(), err.Error())
 		return nil, errReported

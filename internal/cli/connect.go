@@ -25,27 +25,19 @@ func (f *connectFlags) addTo(cmd *cobra.Command) {
 }
 
 // connect tries out one agent on this host, with the values that its filters give.
-func (a *app) connect(cmd *cobra.Command, flags *configFlags, stateDir string) error {
-	files, options, err := a.read(cmd, flags)
-	if err != nil {
-		return err
-	}
-	options.Static = false
-	loaded := config.Load(cmd.Context(), files, options)
+func connect(cmd *cobra.Command, r reading, stateDir string) (err error) {
+	r.options.Static = false
+	loaded := config.Load(cmd.Context(), r.files, r.options)
 	if err := loaded.Err(); err != nil {
 		return err
 	}
 	if stateDir == "" {
-		origins, err := flags.origins(cmd, options.Process)
-		if err != nil {
-			return err
-		}
-		if stateDir, err = agent.DefaultStateDir(loaded.Flow.Agent, origins); err != nil {
+		if stateDir, err = agent.DefaultStateDir(loaded.Flow.Agent, r.origins); err != nil {
 			return err
 		}
 	}
 	outcomes := append(probe.Flow(cmd.Context(), loaded.Flow), probe.Outcome{Subject: "the agent", Probe: probe.Folder(stateDir, "--state-dir")})
-	for _, p := range monitor.Probe(options.Process.Properties) {
+	for _, p := range monitor.Probe(r.options.Process.Properties) {
 		outcomes = append(outcomes, probe.Outcome{Subject: "monitoring", Probe: p})
 	}
 	_, notRunning := monitor.Connect(cmd.Context(), stateDir)

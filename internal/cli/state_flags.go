@@ -5,7 +5,6 @@ import (
 
 	"github.com/millrace-dev/millrace/agent"
 	"github.com/millrace-dev/millrace/internal/config"
-	"github.com/millrace-dev/millrace/internal/config/origin"
 	"github.com/millrace-dev/millrace/internal/plan"
 )
 
@@ -23,24 +22,13 @@ func (f *stateFlags) addTo(cmd *cobra.Command) {
 // loadState returns the agent's flow just as the agent reads it, since a script or a filter
 // may name its folders, and fills in the default state folder.
 func (a *app) loadState(cmd *cobra.Command, f *stateFlags) (plan.Flow, error) {
-	process, err := a.prepare(cmd, false)
+	r, err := a.read(cmd, &f.configFlags, false)
 	if err != nil {
 		return plan.Flow{}, err
 	}
-	origins, err := f.origins(cmd, process)
-	if err != nil {
-		return plan.Flow{}, err
-	}
-	for _, from := range origins {
-		defer from.Close()
-	}
-	files, err := origin.ReadAll(cmd.Context(), origins)
-	if err != nil {
-		return plan.Flow{}, err
-	}
-	loaded := config.Load(cmd.Context(), files, config.Options{Agent: f.name, Registry: a.registry(), Process: process})
+	loaded := config.Load(cmd.Context(), r.files, r.options)
 	if err = loaded.Err(); err == nil && f.stateDir == "" {
-		f.stateDir, err = agent.DefaultStateDir(loaded.Flow.Agent, origins)
+		f.stateDir, err = agent.DefaultStateDir(loaded.Flow.Agent, r.origins)
 	}
 	return loaded.Flow, err
 }

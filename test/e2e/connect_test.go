@@ -108,3 +108,13 @@ b.sinks.k1.channel = c1
 		t.Error("the probe sent an event")
 	}
 }
+
+func TestConnectReadsTheConfigurationOnce(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t)
+	conf := home.Write("agent.conf", "a.channels = c\na.channels.c.type = memory\na.sinks = k\na.sinks.k.type = null\na.sinks.k.channel = c\n")
+	output, status := home.Run("check", "--connect", "-f", "other.conf", "-u", "file:"+conf)
+	if status != 0 || strings.Count(output, "-f is ignored") != 1 {
+		t.Errorf("check exits with %d:\n%s", status, output)
+	}
+}
