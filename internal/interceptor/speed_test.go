@@ -2,6 +2,8 @@ package interceptor
 
 import (
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/millrace-dev/millrace/component/componenttest"
@@ -49,6 +51,9 @@ func workload(t testing.TB, line, config string) func() {
 }
 
 func TestOnlyTheValuesOfExprAllocatePerEvent(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector empties pools at random")
+	}
 	// The library keeps each text, and each number over 255, in a box.
 	boxes := map[string]int{"expr": 3 * linesPerBatch / 10, "expr-fields": 2 * linesPerBatch}
 	for _, w := range workloads {
