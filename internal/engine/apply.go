@@ -117,7 +117,7 @@ func (e *Engine) open(ctx context.Context, flow plan.Flow, kept parts, fresh *pa
 		}
 		r := e.newSource(wanted, nodes, false)
 		r.digest = digest
-		if err := r.open(); err != nil {
+		if err := r.open(ctx); err != nil {
 			return openError("source", wanted.Node, err)
 		}
 		fresh.sources = append(fresh.sources, r)

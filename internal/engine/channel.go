@@ -73,10 +73,10 @@ func (e *Engine) openChannel(ctx context.Context, wanted plan.Channel, flow plan
 		return nil, stateError(err)
 	}
 	c.out = out
-	return c, e.openStore(c, spec.Store, fresh)
+	return c, e.openStore(ctx, c, spec.Store, fresh)
 }
 
-func (e *Engine) openStore(c *channelNode, store *component.ChannelStore, fresh *parts) error {
+func (e *Engine) openStore(ctx context.Context, c *channelNode, store *component.ChannelStore, fresh *parts) error {
 	if c.local, _ = store.Reader.(localStore); c.local != nil {
 		c.local.AwaitInput(func() bool { return e.inputEnded(c) })
 	}
@@ -94,7 +94,7 @@ func (e *Engine) openStore(c *channelNode, store *component.ChannelStore, fresh 
 			Node: c.node, New: func() component.Source { return store.Reader },
 			Channels: names, Selector: plan.Selector{Default: plan.Route{Required: names}},
 		}, []*channelNode{c}, true)
-		if err := reader.open(); err != nil {
+		if err := reader.open(ctx); err != nil {
 			return err
 		}
 		fresh.sources = append(fresh.sources, reader)

@@ -51,9 +51,9 @@ type Engine struct {
 	changing sync.Mutex
 	flow     plan.Flow
 	// tableDirs are the tables of streams that this process has had open.
-	tableDirs map[string]bool
-	restoring bool
-	stopErr   error
+	tableDirs          map[string]bool
+	started, restoring bool
+	stopErr            error
 }
 
 // parts are running components. Once published, the lists do not change.
@@ -68,7 +68,7 @@ func Start(flow plan.Flow, options Options) (*Engine, error) {
 	return StartContext(context.Background(), flow, options)
 }
 
-// StartContext is Start that gives up a long import when ctx ends, with ctx's error.
+// StartContext is Start that gives up a long import, or a wait for a failing disk, when ctx ends, with ctx's error.
 func StartContext(ctx context.Context, flow plan.Flow, options Options) (*Engine, error) {
 	if options.Disk == nil {
 		options.Disk = vfs.OS
@@ -87,6 +87,7 @@ func StartContext(ctx context.Context, flow plan.Flow, options Options) (*Engine
 	if err := e.apply(ctx, flow); err != nil {
 		return nil, err
 	}
+	e.started = true
 	e.watching.Go(e.watchForJams)
 	if options.Once {
 		e.watching.Go(e.watchForEnd)
@@ -165,6 +166,10 @@ func (e *Engine) Stop() error {
 }
 
 func (e *Engine) isStopping() bool { return wake.Closed(e.stopping) }
+
+func (e *Engine) outlastsPatience(outage *backoff.Outage) bool {
+	return outage != nil && time.Since(outage.Since) >= e.options.StopTimeout
+}
 
 // ChannelDir returns the folder of a memory channel in an agent's state folder.
 func ChannelDir(stateDir, name string) string {

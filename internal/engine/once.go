@@ -66,7 +66,7 @@ func (e *Engine) finishSinks(sinks []*sinkRunner) {
 	}
 	for _, r := range sinks {
 		for !e.isStopping() && !r.await(time.Now().Add(surveyInterval)) {
-			if outage := r.outage(); outage != nil && time.Since(outage.Since) >= e.options.StopTimeout {
+			if e.outlastsPatience(r.outage()) {
 				break
 			}
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,12 +33,12 @@ type sourceRunner struct {
 	out      *emitter
 	halt     context.CancelFunc
 
-	closing     chan struct{}
-	checkpoints sync.WaitGroup
+	opened, closing chan struct{}
+	checkpoints     sync.WaitGroup
 }
 
 func (e *Engine) newSource(p plan.Source, channels []*channelNode, ofStore bool) *sourceRunner {
-	r := &sourceRunner{engine: e, plan: p, source: p.New(), channels: channels, closing: make(chan struct{})}
+	r := &sourceRunner{engine: e, plan: p, source: p.New(), channels: channels, opened: make(chan struct{}), closing: make(chan struct{})}
 	kind := "source"
 	var queues []*channel.Channel
 	for _, c := range channels {
@@ -52,12 +53,21 @@ func (e *Engine) newSource(p plan.Source, channels []*channelNode, ofStore bool)
 	return r
 }
 
-func (r *sourceRunner) open() error {
+// open gives up waiting for a disk that fails when ctx ends.
+func (r *sourceRunner) open(ctx context.Context) error {
+	detach := context.AfterFunc(ctx, r.endLife)
 	err := r.source.Open(component.SourceEnv{Env: r.env(), Out: r.out, Once: r.engine.options.Once, OpenStreams: r.openStreams})
+	detach()
+	close(r.opened)
+	r.checkpoints.Wait()
 	if err != nil {
 		r.endLife()
 		r.closeTable()
-		return err
+		return cmp.Or(ctx.Err(), err)
+	}
+	if r.life.Err() != nil {
+		r.close()
+		return cmp.Or(ctx.Err(), errors.New("its positions could not be stored in time"))
 	}
 	files, _ := r.source.(component.FileReporter)
 	r.setFiles(files)
@@ -93,7 +103,29 @@ func (r *sourceRunner) openStreams(dir string) (component.Streams, error) {
 		return nil, stateError(err)
 	}
 	r.out.table, r.progress, e.tableDirs[dir] = table, table, true
+	// Only a start that is to run on can afford to wait for the disk.
+	if e.options.Once || e.started {
+		r.checkpoints.Go(r.limitOpening)
+	}
 	return table, nil
+}
+
+// limitOpening ends an Open that has waited for a failing disk as long as a stop may take.
+func (r *sourceRunner) limitOpening() {
+	for {
+		select {
+		case <-r.opened:
+			return
+		case <-time.After(surveyInterval):
+		}
+		outage := r.outage()
+		for _, queue := range r.out.queues {
+			outage = cmp.Or(outage, queue.Ledger().Outage())
+		}
+		if r.engine.outlastsPatience(outage) {
+			r.endLife()
+		}
+	}
 }
 
 func routing(p plan.Source) uint64 {
