@@ -58,7 +58,7 @@ func sqliteKind(typeName string) Kind {
 		return Integer
 	case has("BLOB"):
 		return Binary
-	case has("REAL"), has("FLOA"), has("DOUB"), has("NUMERIC"), has("DECIMAL"):
+	case has("REAL"), has("FLOAT"), has("DOUBLE"), has("NUMERIC"), has("DECIMAL"):
 		return Float
 	case has("DATE"), has("TIMESTAMP"):
 		return WallTime

@@ -225,7 +225,7 @@ func (r *reader) ReadStored(channel string, use func(*event.Batch) error) (path 
 	if err := r.open(channel); err != nil {
 		return path, 0, err
 	}
-	defer r.close() //nolint:errcheck // nothing was written
+	defer r.close()
 	for position := r.first.Load(); position < r.next.Load() && err == nil; {
 		var batches []*event.Batch
 		batches, err = r.fetch(position, func(_ context.Context, _ sqldb.Conn, from, to int64) error {

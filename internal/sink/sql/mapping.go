@@ -156,11 +156,12 @@ func (m *mapping) convert(kind sqldb.Kind, data []byte) (_ sqldb.Value, ok bool)
 	}
 	switch kind {
 	case sqldb.Integer:
-		if string(data) == "true" {
+		switch string(data) {
+		case "true":
 			data = textOne
-		} else if string(data) == "false" {
+		case "false":
 			data = textZero
-		} else {
+		default:
 			data = bytes.TrimSuffix(data, []byte(".0"))
 		}
 	case sqldb.WallTime, sqldb.Instant:
