@@ -176,8 +176,8 @@ func (t *trial) spawn(config *template.Template) error {
 		return err
 	}
 	cmd := exec.Command(t.program, t.args(path, t.State)...)
-	if hbase, ok := t.server.(*hbaseServer); ok && t.contender.name == "flume" {
-		if cmd, err = hbase.flume(path, t.State); err != nil {
+	if own, ok := t.server.(flumeServer); ok && t.contender.name == "flume" {
+		if cmd, err = own.flume(path, t.State); err != nil {
 			return err
 		}
 	}

@@ -91,6 +91,7 @@ var workloads = []*workload{
 	{name: "to-postgresql", serve: serveToPostgreSQL, scale: 0.4, once: true, baseline: "psql"},
 	{name: "to-mariadb", serve: serveToMariaDB, scale: 0.2, once: true, baseline: "LOAD DATA"},
 	{name: "from-postgresql", serve: serveFromPostgreSQL, want: asRow, once: true, baseline: "psql"},
+	{name: "hive", serve: serveHive, input: jsonLog, want: asColumns, once: true, scale: 0.6},
 	{name: "hbase", serve: serveHBase, once: true, scale: 0.1},
 	{name: "elasticsearch", serve: serveOpenSearch, once: true, scale: 0.05},
 }

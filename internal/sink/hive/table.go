@@ -44,7 +44,7 @@ func lookUpTable(ctx context.Context, client *metastore.Client, name metastore.N
 			return nil, err
 		}
 		// Hive 4 answers count(*) from statistics that every writer must keep up.
-		if !strings.HasPrefix(version, "3.") {
+		if major, _, _ := strings.Cut(version, "."); major != "1" && major != "2" && major != "3" {
 			return nil, t.refusal(fmt.Errorf("it is transactional and the metastore is that of Hive %s, but transactions are written for Hive 1 to 3; use an external table", version))
 		}
 	}

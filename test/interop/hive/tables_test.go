@@ -51,6 +51,9 @@ func TestHiveDeletesFromAndCompactsDeltas(t *testing.T) {
 	}
 	f.sql("DELETE FROM $T WHERE id < 1500")
 	f.wantRows("SELECT id, msg FROM $T", rows[1500:]...)
+	// Dropping a partition makes the metastore create its table of statistics, which the compactor reads.
+	f.sql("ALTER TABLE $T ADD PARTITION (at='never')")
+	f.sql("ALTER TABLE $T DROP PARTITION (at='never')")
 	f.sql("ALTER TABLE $T PARTITION (at='12:00') COMPACT 'major'")
 	rig.Must(f.hive.Do("compact"))(t)
 	f.wantRows("SELECT id, msg FROM $T", rows[1500:]...)

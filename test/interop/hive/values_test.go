@@ -125,7 +125,7 @@ func TestOtherTablesHaveTheValuesOfHive(t *testing.T) {
 	}{
 		"json":        {all, true, "", "STORED AS ORC TBLPROPERTIES ('transactional'='true', 'orc.compress'='SNAPPY')"},
 		"insert-only": {all, false, "", "TBLPROPERTIES ('transactional'='true', 'transactional_properties'='insert_only')"},
-		"text":        {all, false, "EXTERNAL", `ROW FORMAT DELIMITED FIELDS TERMINATED BY ' ' ESCAPED BY '\\' COLLECTION ITEMS TERMINATED BY '-' NULL DEFINED AS 'none'`},
+		"text":        {all, false, "EXTERNAL", `ROW FORMAT DELIMITED FIELDS TERMINATED BY 'p' ESCAPED BY '\\'`},
 		"orc":         {all, false, "EXTERNAL", "STORED AS ORC TBLPROPERTIES ('orc.compress'='NONE')"},
 		"parquet":     {all[:len(scalars)+1], false, "EXTERNAL", "STORED AS PARQUET"},
 	} {

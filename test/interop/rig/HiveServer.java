@@ -1,4 +1,6 @@
 import java.io.BufferedReader;
+import java.io.DataInputStream;
+import java.io.FileNotFoundException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.io.PrintWriter;
@@ -14,6 +16,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.HiveMetaStore;
 import org.apache.hadoop.hive.metastore.IHMSHandler;
@@ -24,6 +29,7 @@ import org.apache.hadoop.hive.metastore.api.ThriftHiveMetastore;
 import org.apache.hadoop.hive.metastore.api.TxnInfo;
 import org.apache.hadoop.hive.metastore.txn.TxnDbUtil;
 import org.apache.hadoop.hive.ql.Driver;
+import org.apache.hadoop.hive.ql.io.orc.OrcFile;
 import org.apache.hadoop.hive.ql.processors.CommandProcessorResponse;
 import org.apache.hadoop.hive.ql.session.SessionState;
 import org.apache.hadoop.hive.ql.txn.compactor.Cleaner;
@@ -88,9 +94,8 @@ public class HiveServer {
     switch (words[0]) {
       case "sql":
         return query(words[1]);
-      case "set":
-        conf.set(words[1], words[2]);
-        return "";
+      case "flushed":
+        return "" + flushedRows(new Path(words[1]));
       case "transactions":
         StringBuilder list = new StringBuilder();
         for (TxnInfo txn : handler.get_open_txns_info().getOpen_txns()) {
@@ -143,6 +148,26 @@ public class HiveServer {
       driver.close();
       driver.destroy();
     }
+  }
+
+  /** Counts the rows in a folder of deltas, some of which a streaming writer may still have open. */
+  static long flushedRows(Path folder) throws Exception {
+    long rows = 0;
+    FileSystem files = FileSystem.getLocal(conf).getRaw();
+    for (FileStatus file : files.globStatus(new Path(folder, "delta_*/bucket_?????"))) {
+      long length = file.getLen();
+      try (DataInputStream lengths = files.open(file.getPath().suffix("_flush_length"))) {
+        for (length = 0; lengths.available() >= 8; ) {
+          length = lengths.readLong();
+        }
+      } catch (FileNotFoundException closed) {
+        // All of it counts.
+      }
+      if (length > 0) {
+        rows += OrcFile.createReader(file.getPath(), OrcFile.readerOptions(conf).filesystem(files).maxLength(length)).getNumberOfRows();
+      }
+    }
+    return rows;
   }
 
   static int serveWithKerberos(String principal, String keytab) throws Exception {

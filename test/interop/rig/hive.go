@@ -29,8 +29,8 @@ type Hive struct {
 	Address   string
 	Warehouse string
 
-	dir     string
-	console console
+	dir, java, classpath string
+	console              console
 }
 
 // StartHive starts an empty metastore. jvm holds further options for Java.
@@ -48,7 +48,7 @@ func StartHive(version string, jvm ...string) (*Hive, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Hive{dir: dir, Warehouse: filepath.Join(dir, "warehouse")}
+	h := &Hive{dir: dir, java: java, classpath: classpath, Warehouse: filepath.Join(dir, "warehouse")}
 	cmd := exec.Command(java, slices.Concat(smallJVM, []string{"-Xverify:none", "-Dfile.encoding=UTF-8", "-Djava.io.tmpdir=" + dir}, jvm,
 		[]string{"-cp", dir + string(os.PathListSeparator) + classpath, "HiveServer"})...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "LC_ALL=C.UTF-8")
@@ -59,26 +59,31 @@ func StartHive(version string, jvm ...string) (*Hive, error) {
 	return h, nil
 }
 
+func hiveDependency(group, artifact, version string, without ...string) string {
+	text := fmt.Sprintf("<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><exclusions>", group, artifact, version)
+	for _, name := range without {
+		group, artifact, _ := strings.Cut(name, ":")
+		text += fmt.Sprintf("<exclusion><groupId>%s</groupId><artifactId>%s</artifactId></exclusion>", group, artifact)
+	}
+	return text + "</exclusions></dependency>\n"
+}
+
+func hiveJars(dependencies string) (string, error) {
+	return ClasspathOfPom("<project><modelVersion>4.0.0</modelVersion><groupId>rig</groupId><artifactId>rig</artifactId><version>1</version><dependencies>\n" +
+		dependencies + "</dependencies></project>\n")
+}
+
 func hiveClasspath(version, javac string) (string, error) {
 	hadoop := "2.10.2"
 	if version == Hive3 {
 		hadoop = "3.1.0"
 	}
-	dependency := func(group, artifact, version string, without ...string) string {
-		text := fmt.Sprintf("<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version><exclusions>", group, artifact, version)
-		for _, name := range without {
-			group, artifact, _ := strings.Cut(name, ":")
-			text += fmt.Sprintf("<exclusion><groupId>%s</groupId><artifactId>%s</artifactId></exclusion>", group, artifact)
-		}
-		return text + "</exclusions></dependency>\n"
-	}
 	unneeded := strings.Fields("org.apache.hbase:* co.cask.tephra:* org.pentaho:* org.apache.hadoop:* org.eclipse.jetty:* " +
 		"org.eclipse.jetty.aggregate:* org.codehaus.groovy:* jdk.tools:* org.apache.hive:hive-llap-tez")
-	classpath, err := ClasspathOfPom("<project><modelVersion>4.0.0</modelVersion><groupId>rig</groupId><artifactId>rig</artifactId><version>1</version><dependencies>\n" +
-		dependency("org.apache.hive", "hive-exec", version, unneeded...) +
-		dependency("org.apache.hive", "hive-metastore", version, unneeded...) +
-		dependency("org.apache.hive.hcatalog", "hive-hcatalog-core", version, "*:*") +
-		dependency("org.apache.hadoop", "hadoop-client", hadoop, "jdk.tools:*") + "</dependencies></project>\n")
+	classpath, err := hiveJars(hiveDependency("org.apache.hive", "hive-exec", version, unneeded...) +
+		hiveDependency("org.apache.hive", "hive-metastore", version, unneeded...) +
+		hiveDependency("org.apache.hive.hcatalog", "hive-hcatalog-core", version, "*:*") +
+		hiveDependency("org.apache.hadoop", "hadoop-client", hadoop, "jdk.tools:*"))
 	if err != nil {
 		return "", err
 	}
@@ -132,6 +137,21 @@ func (h *Hive) SQL(statement string) ([]string, error) {
 	output, err := h.Do("sql", strings.NewReplacer("\n", " ", "\t", " ").Replace(statement))
 	rows := strings.Split(output, "\n")
 	return rows[:len(rows)-1], err
+}
+
+// Flume returns an agent that has Flume's Hive sink, which needs the server to be Hive1.
+func (h *Hive) Flume(agent Flume) (Program, error) {
+	sink, err := hiveJars(hiveDependency("org.apache.flume.flume-ng-sinks", "flume-hive-sink", FlumeVersion, "*:*") +
+		hiveDependency("org.apache.hive.hcatalog", "hive-hcatalog-streaming", Hive1, "*:*") + hiveDependency("org.apache.hive", "hive-cli", Hive1, "*:*"))
+	if err != nil {
+		return Program{}, err
+	}
+	agent.MoreClasspath = strings.Join([]string{sink, h.dir, h.classpath}, string(os.PathListSeparator))
+	program, err := agent.Program()
+	if err == nil {
+		program.Cmd.Path = h.java
+	}
+	return program, err
 }
 
 // Stop ends the server and removes its data.

@@ -66,6 +66,7 @@ func TestDelimitedValues(t *testing.T) {
 		"char(3)":         {"a  b": "a"},
 		"string":          {"\ufeffa|b\\\r\n;": `a\|b\\\r\n;`},
 		"binary":          {"aGk": "aGk=", "hi!": "aGkh"},
+		"map<int,binary>": {"1=aGk": "error: holds a separator"},
 		"array<int>":      {"1;x;3": `1;\N;3`, "": ""},
 		"map<int,string>": {"1=a=b;x=dropped;2": `1=a\=b;2=\N`},
 

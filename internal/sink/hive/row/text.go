@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -75,7 +76,7 @@ func levels(t *Type) (depth int) {
 }
 
 var errSpecial = errors.New("holds a separator or a line end, which this text table cannot store; " +
-	"give the table ESCAPED BY and serialization.escape.crlf, or use Parquet or ORC")
+	"use Parquet or ORC, or for text columns give the table ESCAPED BY and serialization.escape.crlf")
 
 // AppendLine appends a row as a line of a text file.
 func (l *Layout) AppendLine(dst []byte, schema *Type, row []byte) ([]byte, error) {
@@ -124,7 +125,7 @@ func (w *lineWriter) value(t *Type, level int) {
 		}
 	default:
 		w.scalar(t)
-		w.protect(start, level)
+		w.protect(start, level, w.escapes && isText(t))
 	}
 }
 
@@ -163,10 +164,14 @@ func (w *lineWriter) scalar(t *Type) {
 }
 
 // protect escapes the scalar that ends the line, or fails if a reader would split it.
-func (w *lineWriter) protect(start, level int) {
-	for start < len(w.line) && !w.special[w.line[start]] {
-		start++
+// Readers take escapes out of text only.
+func (w *lineWriter) protect(start, level int, escapes bool) {
+	special := &w.special
+	plain := slices.IndexFunc(w.line[start:], func(c byte) bool { return special[c] })
+	if plain < 0 {
+		return
 	}
+	start += plain
 	// The escaped copy is built behind the scalar, and then moved over it.
 	plainEnd := len(w.line)
 	for _, c := range w.line[start:] {
@@ -175,13 +180,13 @@ func (w *lineWriter) protect(start, level int) {
 			splits = splits || c == separator
 		}
 		switch isLineEnd := c == '\n' || c == '\r'; {
-		case isLineEnd && !w.escapesLineEnds, splits && !w.escapes:
+		case isLineEnd && !w.escapesLineEnds, splits && !escapes:
 			w.Fail(errSpecial)
 		case c == '\n':
 			w.line = append(w.line, w.escape, 'n')
 		case c == '\r':
 			w.line = append(w.line, w.escape, 'r')
-		case splits, w.escapes && c == w.escape:
+		case splits, escapes && c == w.escape:
 			w.line = append(w.line, w.escape, c)
 		default:
 			w.line = append(w.line, c)
