@@ -101,7 +101,7 @@ func TestKillAtEachStepOfATransaction(t *testing.T) {
 			}
 			return ids
 		}
-		lines, rows := numbered(0, 400)
+		lines, rows := numbered(400)
 		for i, step := range []struct {
 			method          string
 			after, timedOut bool
@@ -124,7 +124,7 @@ func TestKillWhileRowsFlow(t *testing.T) {
 	t.Parallel()
 	f := newFlow(t, rig.Hive3, "CREATE EXTERNAL TABLE $T (id int, msg string) STORED AS PARQUET")
 	flags := f.configure(with(idAndText, "rollSize = 20000")...)
-	lines, rows := numbered(0, 60_000)
+	lines, rows := numbered(60_000)
 	files := func() int { return len(rig.Must(filepath.Glob(filepath.Join(f.hive.Warehouse, f.table, "*")))(t)) }
 	for i := range 3 {
 		f.add(lines[20_000*i : 20_000*(i+1)]...)
@@ -145,7 +145,7 @@ func TestMetastoreIsDownAndFailsOver(t *testing.T) {
 	first, second := newRelay(t, f.hive.Address), newRelay(t, f.hive.Address)
 	first.down.Store(true)
 	second.down.Store(true)
-	lines, rows := numbered(0, 300)
+	lines, rows := numbered(300)
 	f.add(lines[:100]...)
 	agent := f.Start(f.configure(with(idAndText, "rollInterval = 1",
 		fmt.Sprintf("hive.metastore = thrift://127.0.0.1:%d, %s, %s", harness.FreePort(t), first.uri, second.uri))...)...)

@@ -139,8 +139,8 @@ func (f *flow) wantDeadLetters(reasons ...string) {
 	}
 }
 
-func numbered(from, to int) (lines, rows []string) {
-	for i := from; i < to; i++ {
+func numbered(count int) (lines, rows []string) {
+	for i := range count {
 		lines, rows = append(lines, fmt.Sprintf("%d,第%d行", i, i)), append(rows, fmt.Sprintf("%d\t第%d行", i, i))
 	}
 	return lines, rows

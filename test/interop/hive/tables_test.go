@@ -38,7 +38,7 @@ func TestHiveDeletesFromAndCompactsDeltas(t *testing.T) {
 	t.Parallel()
 	f := newFlow(t, rig.Hive3, "CREATE TABLE $T (id int, msg string) PARTITIONED BY (at string) CLUSTERED BY (id) INTO 2 BUCKETS"+transactional)
 	flags := f.configure(with(idAndText, "hive.partition = 12:00")...)
-	lines, rows := numbered(0, 3000)
+	lines, rows := numbered(3000)
 	f.add(lines[:2000]...)
 	f.Once(flags...)
 	f.add(lines[2000:]...)
@@ -123,7 +123,7 @@ func TestTableOnHDFS(t *testing.T) {
 		"EXTERNAL TABLE $T (id int, msg string) PARTITIONED BY (at string) STORED AS PARQUET LOCATION '%s/$T'",
 	} {
 		f := newFlow(t, rig.Hive3, "CREATE "+fmt.Sprintf(table, cluster.URI))
-		lines, rows := numbered(0, 1000)
+		lines, rows := numbered(1000)
 		f.add(lines...)
 		flags := f.configure(with(idAndText, "hive.partition = 上午 9:00")...)
 		if output, status := f.Run(append([]string{"check", "--connect"}, flags...)...); status != 0 {

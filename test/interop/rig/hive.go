@@ -148,10 +148,15 @@ func (h *Hive) Flume(agent Flume) (Program, error) {
 	}
 	agent.MoreClasspath = strings.Join([]string{sink, h.dir, h.classpath}, string(os.PathListSeparator))
 	program, err := agent.Program()
-	if err == nil {
-		program.Cmd.Path = h.java
+	if err != nil {
+		return Program{}, err
 	}
-	return program, err
+	// Flume's own Thrift library is too new for this Hive.
+	jars := filepath.SplitList(h.classpath)
+	thrift := jars[slices.IndexFunc(jars, func(jar string) bool { return strings.Contains(jar, "libthrift") })]
+	classpath := &program.Cmd.Args[slices.Index(program.Cmd.Args, "-cp")+1]
+	program.Cmd.Path, *classpath = h.java, thrift+string(os.PathListSeparator)+*classpath
+	return program, nil
 }
 
 // Stop ends the server and removes its data.

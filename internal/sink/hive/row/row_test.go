@@ -56,7 +56,7 @@ func check(t *testing.T, body, got, want string) {
 func TestDelimitedValues(t *testing.T) {
 	for kind, cases := range map[string]map[string]string{
 		"boolean":         {"TRUE": "true", "1": `\N`},
-		"tinyint":         {"-128": "-128", "128": `\N`, " 7.9 ": "7", "-": `\N`, "": `\N`, "1e2": `\N`},
+		"tinyint":         {"-128": "-128", "128": `\N`, "\t7.9  ": "7", "-": `\N`, "": `\N`, "1e2": `\N`},
 		"bigint":          {"-9223372036854775808": "-9223372036854775808", "9223372036854775808": `\N`, "92233720368547758080": `\N`},
 		"float":           {"0.1": "0.1", "2f": "2", "-Infinity": "-Infinity", "inf": `\N`, "1e39": "Infinity"},
 		"decimal(4,2)":    {"-1.005": "-1.01", "99.995": `\N`, "0.001": "0.00", "15e-1": "1.50", "1e": `\N`},
