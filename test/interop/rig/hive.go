@@ -146,7 +146,11 @@ func (h *Hive) Flume(agent Flume) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	agent.MoreClasspath = strings.Join([]string{sink, h.dir, h.classpath}, string(os.PathListSeparator))
+	// The local file system with checksums holds back what a transaction flushes.
+	if err := WriteHadoopSite(filepath.Join(agent.Dir, "core-site.xml"), map[string]string{"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem"}); err != nil {
+		return Program{}, err
+	}
+	agent.MoreClasspath = strings.Join([]string{agent.Dir, sink, h.dir, h.classpath}, string(os.PathListSeparator))
 	program, err := agent.Program()
 	if err != nil {
 		return Program{}, err
