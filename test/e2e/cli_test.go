@@ -24,7 +24,7 @@ func cliHome(t *testing.T) *harness.Home {
 	return harness.NewHome(t)
 }
 
-func cliExpect(t *testing.T, output string, pieces ...string) {
+func expectIn(t *testing.T, output string, pieces ...string) {
 	t.Helper()
 	for _, piece := range pieces {
 		if !strings.Contains(output, piece) {
@@ -66,7 +66,7 @@ func TestStartScriptRunsUnchanged(t *testing.T) {
 	if info, err := os.Stat(home.Path("right")); err != nil || info.Mode().Perm() != 0o750 {
 		t.Errorf("the umask was not applied: %v, %v", info.Mode(), err)
 	}
-	cliExpect(t, harness.Files(t, home.Path("logs"))["flume.log"], "agent started", home.Path(".local/state/millrace/a1-"), "agent stopped")
+	expectIn(t, harness.Files(t, home.Path("logs"))["flume.log"], "agent started", home.Path(".local/state/millrace/a1-"), "agent stopped")
 	if agent.Output() != "" {
 		t.Errorf("the console got %s", agent.Output())
 	}
@@ -82,9 +82,9 @@ func TestCheckReportsAllAndRunsNothing(t *testing.T) {
 	home.Write("bad.conf", good+"a1.channels.c1.keep-alive = 3s\na1.sinks.k1.type = com.acme.\x1b[2JSink\n")
 
 	output, status := home.Run("check", "-c", ".", "-f", "good.conf")
-	cliExpect(t, fmt.Sprint(output, status), "good.conf:10: warning", "agent a1 can run", "\n0")
+	expectIn(t, fmt.Sprint(output, status), "good.conf:10: warning", "agent a1 can run", "\n0")
 	output, status = home.Run("check", "bad.conf")
-	cliExpect(t, fmt.Sprint(output, status), "bad.conf:16: error", `bad.conf:17: error: a1.sinks.k1.type: com.acme.\x1b[2JSink`, "docs/recipes.md", "2 errors", "\n1")
+	expectIn(t, fmt.Sprint(output, status), "bad.conf:16: error", `bad.conf:17: error: a1.sinks.k1.type: com.acme.\x1b[2JSink`, "docs/recipes.md", "2 errors", "\n1")
 	if entries, _ := os.ReadDir(home.Dir); len(entries) != 3 {
 		t.Errorf("check left %v", entries)
 	}
@@ -125,11 +125,11 @@ func TestOnceFailsIfEventsAreLeft(t *testing.T) {
 	home := cliHome(t)
 	home.Write("a.conf", cliFlow+fmt.Sprint("a1.sinks.k1.type = avro\na1.sinks.k1.hostname = 127.0.0.1\na1.sinks.k1.port = ", harness.FreePort(t)))
 	output, status := home.Run("agent", "--once", "--stop-timeout", "1", "-f", "a.conf")
-	cliExpect(t, strings.Join(strings.Fields(fmt.Sprint(output, "status ", status)), " "), "source r1 exec 1 read", "sink k1 avro 0 delivered", "status 1")
+	expectIn(t, strings.Join(strings.Fields(fmt.Sprint(output, "status ", status)), " "), "source r1 exec 1 read", "sink k1 avro 0 delivered", "status 1")
 
 	home.Write("a.conf", cliFlow)
 	output, status = home.Run("agent", "--once", "-f", "a.conf")
-	cliExpect(t, strings.Join(strings.Fields(fmt.Sprint(output, "status ", status)), " "), "sink k1 logger 2 delivered", "status 0")
+	expectIn(t, strings.Join(strings.Fields(fmt.Sprint(output, "status ", status)), " "), "sink k1 logger 2 delivered", "status 0")
 }
 
 func TestHelpVersionAndCompletion(t *testing.T) {
@@ -187,7 +187,7 @@ func TestURIWithPasswordFromFlumeOpts(t *testing.T) {
 	home.Write("conf/flume.opts", "conf-password = s3cr3t\nname = overruled")
 	home.Write("local.conf", "a1.sources.r1.command = echo local")
 	output := home.Once("-c", "conf", "-n", "a1", "-u", server.URL, "-u", "file:local.conf", "-user", "me")
-	if cliExpect(t, output, "local }"); strings.Contains(output, "s3cr3t") {
+	if expectIn(t, output, "local }"); strings.Contains(output, "s3cr3t") {
 		t.Errorf("the password was printed:\n%s", output)
 	}
 }

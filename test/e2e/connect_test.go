@@ -53,7 +53,7 @@ b.sinks.k1.channel = c1
 	receiver := peer.Start("-f", peerConf)
 	monitorAwait(t, peer, "Waiting for logs", "--state-dir", "state")
 	output, status := peer.Run("check", "--connect", "-f", peerConf, "--state-dir", "state")
-	if monitorExpect(t, output, "as the agent is running", "agent b has what it needs"); status != 0 {
+	if expectIn(t, output, "as the agent is running", "agent b has what it needs"); status != 0 {
 		t.Errorf("check exits with %d beside its own agent", status)
 	}
 
@@ -90,7 +90,7 @@ b.sinks.k1.channel = c1
 	home.Write("agent.conf", conf.String())
 	before := connectTree(t, home.Dir)
 	output, status = home.Run("check", "--connect", "-f", "agent.conf")
-	monitorExpect(t, output,
+	expectIn(t, output,
 		"ok: source tail can read group a", "(files: 1)", "warning: source tail cannot read group b", "no file matches yet",
 		"ok: source spool can write in", "error: source nospool cannot list", "error: source run cannot find the program no-such-program",
 		"ok: source udp can listen on UDP", "error: source busy cannot listen on TCP", "another program or source has the port",

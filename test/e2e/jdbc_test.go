@@ -34,15 +34,6 @@ func jdbcAppend(home *harness.Home, lines []string, count int) []string {
 	return lines
 }
 
-func jdbcWant(t *testing.T, output string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(output, part) {
-			t.Errorf("%q is not in:\n%s", part, output)
-		}
-	}
-}
-
 func TestJDBCChannelIsExactlyOnceAfterKills(t *testing.T) {
 	t.Parallel()
 	for _, capacity := range []string{"0", "5000"} {
@@ -79,9 +70,9 @@ func TestJDBCChannelKeepsABacklogAndShrinks(t *testing.T) {
 	home.Write("in/log", "") // the database has the only copy
 	full := size()
 	output, _ := tool("inspect")
-	jdbcWant(t, output, "150,000 events", "c.db")
+	expectIn(t, output, "150,000 events", "c.db")
 	output, _ = tool("dump")
-	jdbcWant(t, output, "第149999行")
+	expectIn(t, output, "第149999行")
 
 	db := sqltest.File(home.Path(jdbcFile))
 	var damaged int
@@ -94,12 +85,12 @@ func TestJDBCChannelKeepsABacklogAndShrinks(t *testing.T) {
 
 	agent := home.Start("-f", jdbcFlow(home, true))
 	output, _ = home.Run("agent", "-f", conf, "--state-dir", home.Path("other state"))
-	jdbcWant(t, output, "c.db", "in use by another agent")
+	expectIn(t, output, "c.db", "in use by another agent")
 	agent.WaitFor("a batch is damaged")
 	harness.Eventually(t, "the file to shrink", func() bool { return size() < full/2 })
 	agent.Stop()
 	harness.SameLines(t, harness.Lines(t, home.Path("out")), lines[damaged:])
-	jdbcWant(t, fmt.Sprint(db.Rows(t, "SELECT events FROM damaged")), fmt.Sprint(damaged))
+	expectIn(t, fmt.Sprint(db.Rows(t, "SELECT events FROM damaged")), fmt.Sprint(damaged))
 }
 
 func TestJDBCChannelStopsAtItsCapacity(t *testing.T) {
@@ -109,7 +100,7 @@ func TestJDBCChannelStopsAtItsCapacity(t *testing.T) {
 	agent := home.Start("-f", jdbcFlow(home, false, "org.apache.flume.channel.jdbc.maximum.capacity = 10000"))
 	agent.WaitFor("raise maximum.capacity")
 	agent.Kill()
-	jdbcWant(t, sqltest.File(home.Path(jdbcFile)).Rows(t, "SELECT iif(next BETWEEN 1 AND 10000, 'within', next) FROM channel")[0], "within")
+	expectIn(t, sqltest.File(home.Path(jdbcFile)).Rows(t, "SELECT iif(next BETWEEN 1 AND 10000, 'within', next) FROM channel")[0], "within")
 	home.Once("-f", jdbcFlow(home, true, "maximum.capacity = 10000"))
 	harness.SameLines(t, harness.Lines(t, home.Path("out")), lines)
 }
@@ -130,7 +121,7 @@ func TestJDBCChannelRefusesWhatItCannotKeep(t *testing.T) {
 		"driver.url = jdbc:sqlite:" + string(sqltest.New(t, "PRAGMA user_version = 2")):  "newer Millrace",
 	} {
 		output, status := home.Run("agent", "--once", "-f", jdbcFlow(home, true, strings.ReplaceAll(key, `\`, "/")))
-		if jdbcWant(t, output, want); status == 0 || strings.Contains(output, "s3cr3t") {
+		if expectIn(t, output, want); status == 0 || strings.Contains(output, "s3cr3t") {
 			t.Errorf("%s: status %d:\n%s", key, status, output)
 		}
 	}

@@ -68,15 +68,6 @@ func monitorAwait(t *testing.T, home *harness.Home, want string, args ...string)
 	return output, status
 }
 
-func monitorExpect(t *testing.T, output string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(output, want) {
-			t.Errorf("%q is missing in:\n%s", want, output)
-		}
-	}
-}
-
 const monitorTail = `
 a1.sources = r1
 a1.channels = c1
@@ -166,7 +157,7 @@ a1.sinks.k1.port = %d
 	first, _ := monitorStart(home, conf)
 	output, status := monitorAwait(t, home, "Logs are stuck", "--state-dir", "state")
 	stored := time.Now()
-	monitorExpect(t, output, "Channel c1 is stuck: sink k1 cannot deliver", "refuses connections", "dial tcp 127.0.0.1", "Undelivered: 3 events")
+	expectIn(t, output, "Channel c1 is stuck: sink k1 cannot deliver", "refuses connections", "dial tcp 127.0.0.1", "Undelivered: 3 events")
 	if status != 1 {
 		t.Errorf("status exits with %d", status)
 	}
@@ -177,7 +168,7 @@ a1.sinks.k1.port = %d
 	monitorAwait(t, home, "no sink takes from it", "--state-dir", "state")
 	atLeast := time.Since(stored).Seconds()
 	_, _, text := monitorAsk(t, "GET", address+"/metrics", "Accept", "text/plain;version=0.0.4")
-	monitorExpect(t, text, `millrace_channel_backlog_events{agent="a1",channel="c1"} 3`, `millrace_channel_stuck{agent="a1",channel="c1"} 1`)
+	expectIn(t, text, `millrace_channel_backlog_events{agent="a1",channel="c1"} 3`, `millrace_channel_stuck{agent="a1",channel="c1"} 1`)
 	age, _ := strconv.ParseFloat(regexp.MustCompile(`age_seconds\{.*\} (\S+)`).FindStringSubmatch(text)[1], 64)
 	if atMost := time.Since(before).Seconds(); age < atLeast-0.002 || age > atMost+0.002 {
 		t.Errorf("the oldest event is %v s old, want %v to %v", age, atLeast, atMost)
@@ -204,9 +195,9 @@ func TestMonitorKeepsPrivateThingsPrivate(t *testing.T) {
 	conf := monitorTail + "a1.sinks.k1.type = file_roll\na1.sinks.k1.sink.directory = token/${env:DB_PASSWORD}\n"
 	_, address := monitorStart(home, conf, "-Dflume.monitoring.tokenFile=token")
 	output, _ := monitorAwait(t, home, "cannot deliver", "--state-dir", "state", "--settings")
-	monitorExpect(t, output, "private.log", "sink.directory = token/(hidden)")
+	expectIn(t, output, "private.log", "sink.directory = token/(hidden)")
 	_, _, own := monitorAsk(t, "GET", address+"/api/status", "Authorization", "Bearer 0123456789abcdef")
-	monitorExpect(t, own, "private.log", "filegroups")
+	expectIn(t, own, "private.log", "filegroups")
 	if strings.Contains(output+own, "hunter2") {
 		t.Errorf("the secret shows in:\n%s\n%s", output, own)
 	}
@@ -215,7 +206,7 @@ func TestMonitorKeepsPrivateThingsPrivate(t *testing.T) {
 		if regexp.MustCompile(`private|filegroups|hunter2|` + regexp.QuoteMeta(home.Path())).MatchString(text) {
 			t.Errorf("%s shows too much: %s", path, text)
 		}
-		monitorExpect(t, header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
+		expectIn(t, header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
 	}
 
 	web := harness.Spawn(t, home.Command("status", "--web", "--state-dir", "state"))
@@ -271,7 +262,7 @@ a1.sources.r1.interceptors.i1.value = north
 		t.Errorf("status exits with %d", status)
 	}
 	output, _ := home.Run("tap", "r2", "-f", conf)
-	monitorExpect(t, output, `no component is named "r2"; there are source:r1, channel:c1, sink:k1`)
+	expectIn(t, output, `no component is named "r2"; there are source:r1, channel:c1, sink:k1`)
 
 	var taps []*harness.Process
 	for _, name := range []string{"r1", "c1", "sink:k1"} {
@@ -286,10 +277,10 @@ a1.sources.r1.interceptors.i1.value = north
 		if tap.Wait() != 0 || strings.Contains(tap.Output(), "more\n") {
 			t.Errorf("tap prints:\n%s", tap.Output())
 		}
-		monitorExpect(t, tap.Output(), "\n中文\\x1b[2J\n    site = north\n", "x... (904 bytes more)")
+		expectIn(t, tap.Output(), "\n中文\\x1b[2J\n    site = north\n", "x... (904 bytes more)")
 	}
 	sparse.WaitFor("more not shown")
-	monitorExpect(t, sparse.Output(), `{"headers":{"site":"north"},"body":"中文\\x1b[2J"}`)
+	expectIn(t, sparse.Output(), `{"headers":{"site":"north"},"body":"中文\\x1b[2J"}`)
 	agent.Stop()
 	sparse.WaitFor("the agent has stopped")
 }

@@ -14,15 +14,6 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-func webExpect(t *testing.T, output string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(output, text) {
-			t.Errorf("the output lacks %q:\n%s", text, output)
-		}
-	}
-}
-
 func TestWebExample(t *testing.T) {
 	t.Parallel()
 	home, dir := harness.NewHome(t), filepath.Join(harness.Root(), "examples", "web")
@@ -36,13 +27,13 @@ func TestWebExample(t *testing.T) {
 	}
 	page := filepath.Join(dir, "site", "index.html")
 	output, _ := home.Run("test", "-f", conf, page)
-	webExpect(t, output, want[0], "event 2", "the next page is "+site.URL+"/older.html", "2 passed")
+	expectIn(t, output, want[0], "event 2", "the next page is "+site.URL+"/older.html", "2 passed")
 	output, _ = home.Run("test", "-f", conf, "--limit", "1", "--url", "https://example.com/a/", page)
-	webExpect(t, output, "https://example.com/a/notices/3", "1 passed", "raise --limit")
+	expectIn(t, output, "https://example.com/a/notices/3", "1 passed", "raise --limit")
 	output, _ = home.Run("test", "-f", conf, home.Write("other.html", "<p class=row>a<p class=row>b"))
-	webExpect(t, output, "items (li.notice) matches nothing", "p.row (2)", "0 passed")
+	expectIn(t, output, "items (li.notice) matches nothing", "p.row (2)", "0 passed")
 	output, _ = home.Run("check", "--connect", "-f", conf)
-	webExpect(t, output, "can find items at "+site.URL)
+	expectIn(t, output, "can find items at "+site.URL)
 
 	for range 2 {
 		home.Once("-f", conf)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/jsontext"
 	"github.com/millrace-dev/millrace/internal/source/web/internal/fetch"
 )
 
@@ -149,7 +150,7 @@ func (b *builder) addItem(ctx context.Context, appendValue func(*Field) bool) er
 			separator = '{'
 		}
 		member := len(b.out)
-		b.out = append(appendString(append(b.out, separator), field.Name), ':')
+		b.out = append(jsontext.AppendString(append(b.out, separator), jsontext.Bytes(field.Name)), ':')
 		if !appendValue(field) {
 			continue
 		}
@@ -184,26 +185,6 @@ func (b *builder) warnOfFields(hint func() string) {
 			b.warnf("the field %s (%s) matches nothing in any item; %s", field.Name, field.Text, hint())
 		}
 	}
-}
-
-// appendString leaves & and < as they are, for the sake of links. The text is valid UTF-8.
-func appendString[T string | []byte](dst []byte, text T) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	plain := 0
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		dst, plain = append(dst, text[plain:i]...), i+1
-		if c < ' ' {
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		} else {
-			dst = append(dst, '\\', c)
-		}
-	}
-	return append(append(dst, text[plain:]...), '"')
 }
 
 // shorten bounds what a page can put into a message.

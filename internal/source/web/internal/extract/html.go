@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/millrace-dev/millrace/internal/jsontext"
 )
 
 func (b *builder) readHTML(ctx context.Context, text []byte) error {
@@ -115,9 +117,9 @@ func (b *builder) appendHTMLField(ctx context.Context, field *Field, item *html.
 			b.out = append(b.out, ',')
 		}
 		if field.link && len(b.scratch) > 0 {
-			b.out = appendString(b.out, b.page.Links.absolute(string(b.scratch)))
+			b.out = jsontext.AppendString(b.out, jsontext.Bytes(b.page.Links.absolute(string(b.scratch))))
 		} else {
-			b.out = appendString(b.out, b.scratch)
+			b.out = jsontext.AppendString(b.out, b.scratch)
 		}
 		if found = true; !field.List || len(b.out) > maxOutput {
 			break

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/millrace-dev/millrace/internal/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 )
@@ -123,7 +124,7 @@ func (b *builder) addJSONItem(ctx context.Context, item gjson.Result) error {
 	b.identity = b.identity[:0]
 	for i := range fields {
 		walk(item, fields[i].path, func(value gjson.Result) bool {
-			b.identity, b.found[i] = append(append(appendString(b.identity, fields[i].Name), ':'), value.Raw...), true
+			b.identity, b.found[i] = append(append(jsontext.AppendString(b.identity, jsontext.Bytes(fields[i].Name)), ':'), value.Raw...), true
 			return true
 		})
 	}
@@ -137,7 +138,7 @@ func (b *builder) appendJSONField(field *Field, item gjson.Result) (found bool) 
 			b.out = append(b.out, ',')
 		}
 		if found = true; field.link && value.Str != "" {
-			b.out = appendString(b.out, b.page.Links.absolute(value.Str))
+			b.out = jsontext.AppendString(b.out, jsontext.Bytes(b.page.Links.absolute(value.Str)))
 		} else {
 			b.out = append(b.out, value.Raw...)
 		}
