@@ -142,8 +142,8 @@ type agent struct {
 }
 
 func newAgent(t *testing.T, name, conf string, knobs ...knob) *agent {
-	a := &agent{t: t, name: name, conf: conf, home: harness.NewHome(t), metricsPort: harness.FreePort(t)}
-	a.knobs = append(knobs,
+	a := &agent{t: t, name: name, conf: conf, knobs: knobs, home: harness.NewHome(t), metricsPort: harness.FreePort(t)}
+	a.knobs = append(a.knobs,
 		knob{"sources.left.writePosInterval", 1000}, knob{"sources.http.maxConnections", 100},
 		knob{"channels.memory.capacity", 5000}, knob{"channels.forward.capacity", 1000000},
 		knob{"sinks.archive.hdfs.maxOpenFiles", 100}, knob{"sinks.pushed.sink.pathManager.extension", 1})

@@ -39,9 +39,10 @@ func (r *route) collectFiles(stopped bool) error {
 		}
 		return nil
 	})
-	if r.unmarked && !stopped && len(paths) > 0 {
+	if r.unmarked && !stopped {
+		// The newest is open, and the one before may still await its last commit.
 		slices.SortFunc(paths, byRollOrder)
-		paths = paths[:len(paths)-1]
+		paths = paths[:max(len(paths)-2, 0)]
 	}
 	for _, path := range paths {
 		text, readErr := readOutput(path)

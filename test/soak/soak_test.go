@@ -184,7 +184,7 @@ func (s *soak) awaitDelivery() {
 	for deadline := time.Now().Add(harness.Patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		missing := s.edge.outstanding() + s.collector.outstanding()
 		for _, r := range s.routes {
-			if !r.unmarked { // Its last file can be read only after the stop.
+			if !r.unmarked { // Its last files can be read only after the stop.
 				missing += r.result().lost
 			}
 		}
