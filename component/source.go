@@ -22,6 +22,14 @@ type Source interface {
 	Close() error
 }
 
+// Poller is a Source that rests between its attempts, so that time without an error does
+// not show that it works.
+type Poller interface {
+	// OnSuccess is called before Run. After an error the source counts as failing until
+	// it calls the function, which it must do from Run's goroutine.
+	OnSuccess(report func())
+}
+
 // SourceEnv is what the agent gives a source.
 type SourceEnv struct {
 	Env

@@ -152,12 +152,16 @@ func (r *sourceRunner) run() {
 	defer r.out.drainPipeline()
 	r.checkpoints.Go(r.checkpoint)
 	ctx := r.out.ctx
-	for {
-		steady := time.AfterFunc(steadyAfter, r.noteSuccess)
-		err := r.source.Run(ctx)
-		if !steady.Stop() {
+	attempt := r.runUnderWatch
+	if poller, polls := r.source.(component.Poller); polls {
+		attempt = r.source.Run
+		poller.OnSuccess(func() {
+			r.noteSuccess()
 			r.retry.Succeeded()
-		}
+		})
+	}
+	for {
+		err := attempt(ctx)
 		if err == nil {
 			return
 		}
@@ -168,6 +172,15 @@ func (r *sourceRunner) run() {
 			return
 		}
 	}
+}
+
+func (r *sourceRunner) runUnderWatch(ctx context.Context) error {
+	steady := time.AfterFunc(steadyAfter, r.noteSuccess)
+	err := r.source.Run(ctx)
+	if !steady.Stop() {
+		r.retry.Succeeded()
+	}
+	return err
 }
 
 // checkpoint stores the safe offsets, and dead letters that no put has flushed.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"net/http"
@@ -28,6 +29,8 @@ type crawl struct {
 
 // trail is the way from one start URL through the next pages.
 type trail struct {
+	// start is the place in urls.
+	start int
 	at    *url.URL
 	pages int
 	// last is of the page before.
@@ -36,8 +39,8 @@ type trail struct {
 
 func (s *source) newCrawl() *crawl {
 	c := &crawl{source: s, visited: map[pageKey]bool{}, warned: map[string]bool{}}
-	for _, start := range s.fetch.Starts {
-		c.trails = append(c.trails, &trail{at: withoutUser(start)})
+	for i, start := range s.fetch.Starts {
+		c.trails = append(c.trails, &trail{start: i, at: withoutUser(start)})
 	}
 	return c
 }
@@ -53,8 +56,12 @@ func withoutUser(u *url.URL) *url.URL {
 func (c *crawl) run(ctx context.Context) (failures []error) {
 	c.trails = slices.DeleteFunc(c.trails, func(t *trail) bool {
 		err := c.follow(ctx, t)
-		if err == nil || ctx.Err() != nil {
-			return err == nil
+		if err == nil {
+			c.unstick(t)
+			return true
+		}
+		if ctx.Err() != nil {
+			return false
 		}
 		kind := fetch.KindOf(err)
 		if kind != fetch.Passing {
@@ -62,8 +69,9 @@ func (c *crawl) run(ctx context.Context) (failures []error) {
 		}
 		if kind == fetch.OffLimits && t.pages > 0 {
 			c.warn(t.at, "the next page is left out: "+err.Error())
+			c.unstick(t)
 		} else {
-			failures = append(failures, err)
+			failures, c.stuck[t.start] = append(failures, err), t.pages
 		}
 		return kind != fetch.Passing
 	})
@@ -85,6 +93,9 @@ func (c *crawl) follow(ctx context.Context, t *trail) error {
 		}
 		c.visited[c.identify(t.at)] = true
 		t.at, t.pages, c.read, c.pause = next, t.pages+1, c.read+1, 0
+		if pages, stuck := c.stuck[t.start]; stuck && t.pages > pages {
+			c.unstick(t)
+		}
 	}
 	return nil
 }
@@ -154,14 +165,17 @@ func (t *trail) repeats(items []extract.Item) bool {
 
 // send stores the new items before it remembers them, so no crash can leave one remembered and unsent.
 func (c *crawl) send(from *url.URL, items []extract.Item) {
-	p := &parcel{url: fetch.Public(from), time: time.Now().UnixMilli()}
-	taken := map[extract.Key]struct{}{}
+	p := &parcel{url: c.fetch.Public(from), time: time.Now().UnixMilli()}
+	var taken map[extract.Key]int
 	for i, item := range items {
-		if _, twice := taken[item.Key]; !twice && !c.seen.has(item.Key) {
+		switch first, twice := taken[item.Key]; {
+		case twice && !bytes.Equal(item.Body, items[first].Body):
+			c.warn(from, "items that differ have the same id, and only the first is sent; if they are not one item, add a field to id")
+		case !twice && !c.seen.has(item.Key):
 			if p.items == nil {
-				p.items, taken = make([]extract.Item, 0, len(items)-i), make(map[extract.Key]struct{}, len(items)-i)
+				p.items, taken = make([]extract.Item, 0, len(items)-i), make(map[extract.Key]int, len(items)-i)
 			}
-			p.items, taken[item.Key] = append(p.items, item), struct{}{}
+			p.items, taken[item.Key] = append(p.items, item), i
 		}
 	}
 	if c.found, c.sent = c.found+len(items), c.sent+len(p.items); len(p.items) > 0 {

@@ -338,6 +338,50 @@ func TestAFailedCrawlGoesOnAtItsPage(t *testing.T) {
 	s.expect(t, "/robots.txt / /2 /2")
 }
 
+func TestFailsUntilThePageThatFailedIsRead(t *testing.T) {
+	s := newSite(t, "/", "<p>a</p><a href=2>", "/other", "<p>b")
+	c := newCrawler(t, s.URL+" "+s.URL+"/other", "next = a")
+	c.Once = true
+	running, reports := c.source().(*source), 0
+	if err := c.Open(running); err != nil {
+		t.Fatal(err)
+	}
+	running.OnSuccess(func() { reports++ })
+	crawl := func() error {
+		running.resume, reports = time.Time{}, 0
+		return running.Run(t.Context())
+	}
+	for range 2 {
+		if err := crawl(); err == nil || reports > 0 {
+			t.Fatalf("%d reports of success with the error %v", reports, err)
+		}
+	}
+	s.set("/2", "<p>c")
+	if err := crawl(); err != nil || reports == 0 {
+		t.Errorf("%d reports of success with the error %v", reports, err)
+	}
+}
+
+func TestWarnsOfAnIdThatDifferentItemsShare(t *testing.T) {
+	s := newSite(t, "/", "<p id=1>a<p id=1>a", "/2", "<p id=2>a<p id=2>b")
+	for path, want := range map[string]bool{"/": false, "/2": true} {
+		c := newCrawler(t, s.URL+path, "fields.n = @id", "id = n")
+		if err := c.RunOnce(c.source()); err != nil || strings.Contains(c.log.String(), "add a field to id") != want {
+			t.Error(path, err, &c.log)
+		}
+	}
+}
+
+func TestATokenInThePathIsNotShown(t *testing.T) {
+	const token = "9f86d081884c7d659a2feaa0"
+	s := newSite(t, "/"+token+"/1", "<p>a</p><a href=2>")
+	c := newCrawler(t, s.URL+"/"+token+"/1", "next = a")
+	c.once("a", "/(hidden)/2: the answer is 404")
+	if shown := fmt.Sprint(&c.log, c.Events()); strings.Contains(shown, token) {
+		t.Error(shown)
+	}
+}
+
 func TestCrawlsAgainOnSchedule(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "/", "<p>a")

@@ -43,6 +43,7 @@ func TestExtraction(t *testing.T) {
 		{"lists, nulls and headings", "<table><tr><th>h<tr><td>a<td>b<tr><td><i>c</i>", "items = tr; fields.i = i; lists.all = td",
 			`{"i":null,"all":["a","b"]} {"i":"c","all":["c"]}`, ""},
 		{"id", "<p id=1>a<p id=1>b<p>c<p>d", text + "; fields.n = @id; id = n", `{"t":"a","n":"1"} {"t":"c","n":null} {"t":"d","n":null}`, "1 of the page's 4 items repeat"},
+		{"empty id", `<p id="">a<p id="">b`, text + "; fields.n = @id; id = n", `{"t":"a","n":""} {"t":"b","n":""}`, ""},
 		{"next", "<p>a</p><a class=n href=2.html>", text + "; next = a.n", `{"t":"a"}`, "the next page is https://example.com/news/2.html"},
 		{"dead next", "<p>a</p><a href=javascript:;>", text + "; next = a", `{"t":"a"}`, "finds no link"},
 		{"no items", "<div class='row a'></div><div class=row></div><script></script>", text, "", "elements are div.row (2); if its scripts"},
@@ -60,6 +61,7 @@ func TestExtraction(t *testing.T) {
 
 		{"whole", "\ufeff[{\"a\": 12345678901234567890,\n\"b\": \"x y\"}, 2]", api + "items = .", `{"a":12345678901234567890,"b":"x y"} 2`, ""},
 		{"whole with id", `{"d":[{"k":{"n":1},"v":1},{"k":{"n":1},"v":2}]}`, api + "items = $.d[*]; id = k.n", `{"k":{"n":1},"v":1}`, "repeat"},
+		{"whole with an empty id", `[{"k":"","v":1},{"k":"","v":2}]`, api + "items = .; id = k", `{"k":"","v":1} {"k":"","v":2}`, ""},
 		{"paths", `{"d":{"l":[{"a.b":true,"t":[{"n":"x"},{"n":"y"}],"u":"/p","o":{"z":[1, 2]}}]}}`,
 			api + `items = d.l; fields.a = ["a.b"]; fields.s = t[1].n; fields.u = u @link; fields.o = o; lists.t = t[*].n; lists.z = o.z`,
 			`{"a":true,"s":"y","u":"https://example.com/p","o":{"z":[1,2]},"t":["x","y"],"z":[1,2]}`, ""},

@@ -13,7 +13,7 @@ import (
 
 // The crawl waits while the outbox holds this much.
 const (
-	maxOutboxBytes   = 4 << 20
+	maxOutboxBytes   = 2 << 20
 	maxOutboxParcels = 1000
 )
 

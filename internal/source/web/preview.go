@@ -39,7 +39,7 @@ func (s *source) Preview(ctx context.Context, saved io.Reader, address string) (
 	if err != nil {
 		return nil, nil, err
 	}
-	p, taken := &parcel{url: fetch.Public(base), time: time.Now().UnixMilli()}, map[extract.Key]bool{}
+	p, taken := &parcel{url: s.fetch.Public(base), time: time.Now().UnixMilli()}, map[extract.Key]bool{}
 	for _, item := range page.Items {
 		if !taken[item.Key] {
 			p.items, taken[item.Key] = append(p.items, item), true
@@ -53,7 +53,7 @@ func (s *source) Preview(ctx context.Context, saved io.Reader, address string) (
 		remarks = append(remarks, "no scripts are run here; save the page from a browser once it shows the items")
 	}
 	if next := s.nextAfter(base, nil, page); next != nil {
-		remarks = append(remarks, "the next page is "+fetch.Public(next))
+		remarks = append(remarks, "the next page is "+s.fetch.Public(next))
 	} else if s.rules.Next != nil {
 		remarks = append(remarks, "next ("+s.rules.Next.Text+") finds no link, so this would be the last page")
 	}

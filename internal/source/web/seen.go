@@ -32,7 +32,7 @@ type generation struct {
 }
 
 func newSeen(table component.Streams, limit int) *seen {
-	return &seen{table: table, limit: limit, newer: generation{keys: map[extract.Key]struct{}{}}}
+	return &seen{table: table, limit: limit, older: generation{keys: map[extract.Key]struct{}{}}, newer: generation{keys: map[extract.Key]struct{}{}}}
 }
 
 // load takes the blocks in the order in which they were added.
@@ -54,7 +54,9 @@ func (s *seen) turn(number int64) {
 	for _, block := range s.older.blocks {
 		block.Forget()
 	}
-	s.older, s.newer, s.open = s.newer, generation{number: number, keys: make(map[extract.Key]struct{}, len(s.newer.keys))}, nil
+	emptied := s.older.keys
+	clear(emptied)
+	s.older, s.newer, s.open = s.newer, generation{number: number, keys: emptied}, nil
 }
 
 func (s *seen) has(key extract.Key) bool {

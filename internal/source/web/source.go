@@ -31,10 +31,23 @@ type source struct {
 	// due is when the next crawl is, and resume when an unfinished one goes on.
 	due, resume time.Time
 	pause       time.Duration
+	// stuck holds, for each start URL that fails, after how many pages it did.
+	stuck   map[int]int
+	working func()
+}
+
+// OnSuccess implements component.Poller.
+func (s *source) OnSuccess(report func()) { s.working = report }
+
+// unstick reports success once no start URL fails any more.
+func (s *source) unstick(t *trail) {
+	if delete(s.stuck, t.start); len(s.stuck) == 0 && s.working != nil {
+		s.working()
+	}
 }
 
 func (s *source) Open(env component.SourceEnv) (err error) {
-	s.env = env
+	s.env, s.stuck = env, map[int]int{}
 	if s.reader, err = s.newReader(env.Log); err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func positive(key *component.Key, read func(*component.Key) time.Duration) time.
 func readStarts(key *component.Key) (starts []*url.URL) {
 	// People also part them by commas, which a URL may hold too.
 	return component.Parse(key, "URLs", (*component.Key).Path, func(text string) ([]*url.URL, error) {
-		if strings.ContainsAny(text, "@?") {
+		if strings.ContainsAny(text, "@?;") || fetch.HoldsToken(text) {
 			key.Secret()
 		}
 		for word := range strings.FieldsSeq(strings.NewReplacer(",http://", " http://", ",https://", " https://", ", ", " ", " ,", " ").Replace(text)) {

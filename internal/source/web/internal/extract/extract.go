@@ -151,10 +151,11 @@ func (b *builder) addItem(ctx context.Context, appendValue func(*Field) bool) er
 		}
 		member := len(b.out)
 		b.out = append(jsontext.AppendString(append(b.out, separator), jsontext.Bytes(field.Name)), ':')
+		value := len(b.out)
 		if !appendValue(field) {
 			continue
 		}
-		if b.found[i], empty = true, false; field.Identifies {
+		if b.found[i], empty = true, false; field.Identifies && !isBlank(b.out[value:]) {
 			// Without the separator, so that adding other fields keeps the identity.
 			b.identity = append(b.identity, b.out[member+1:]...)
 		}
@@ -165,6 +166,9 @@ func (b *builder) addItem(ctx context.Context, appendValue func(*Field) bool) er
 	}
 	return b.endItem(ctx, start)
 }
+
+// isBlank reports whether a JSON value is one that all items without an id would share.
+func isBlank(value []byte) bool { return string(value) == `""` || string(value) == "[]" }
 
 func (b *builder) endItem(ctx context.Context, start int) error {
 	identity := b.identity

@@ -124,7 +124,9 @@ func (b *builder) addJSONItem(ctx context.Context, item gjson.Result) error {
 	b.identity = b.identity[:0]
 	for i := range fields {
 		walk(item, fields[i].path, func(value gjson.Result) bool {
-			b.identity, b.found[i] = append(append(jsontext.AppendString(b.identity, jsontext.Bytes(fields[i].Name)), ':'), value.Raw...), true
+			if b.found[i] = true; !isBlank(jsontext.Bytes(value.Raw)) {
+				b.identity = append(append(jsontext.AppendString(b.identity, jsontext.Bytes(fields[i].Name)), ':'), value.Raw...)
+			}
 			return true
 		})
 	}

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"testing"
@@ -56,5 +57,32 @@ func TestPaceHoldsTheNextRequestBack(t *testing.T) {
 	p := pace{last: time.Now()}
 	if err := p.wait(t.Context(), 50*time.Millisecond); err != nil || time.Since(p.last) < 50*time.Millisecond {
 		t.Error(err, time.Since(p.last))
+	}
+}
+
+func TestTokensInAPathAreHidden(t *testing.T) {
+	for path, want := range map[string]string{
+		"/bot123456:ABC-DEF1234ghIkl-zyx57W2v1u123ew11/getUpdates": "/(hidden)/getUpdates",
+		"/v6/9f86d081884c7d659a2feaa0/latest/USD":                  "/v6/(hidden)/latest/USD",
+		"/feed/123e4567-e89b-12d3-a456-426614174000.json":          "/feed/(hidden)",
+		"/k/xQzRtPLmnVbWkdHsYuAe":                                  "/k/(hidden)",
+		"/list.do;jsessionid=abc":                                  "/list.do;jsessionid=(hidden)",
+		"/2024/03/Bus-12-Takes-A-New-Route-In-2024":                "",
+		"/xwzx/202403/t20240305_1234567.html":                      "",
+		"/%E5%9B%BE%E4%B9%A6%E9%A6%86%E5%BB%B6%E9%95%BF/a%2Fb":     "",
+	} {
+		u, _ := url.Parse("https://example.com" + path)
+		if got := Shown(u); got != "https://example.com"+cmp.Or(want, path) {
+			t.Errorf("%s is shown as %s", path, got)
+		}
+	}
+}
+
+func TestEventsLoseOnlyATokenThatTellsNoPagesApart(t *testing.T) {
+	const base, a, b, c = "https://example.com/", "9f86d081884c7d659a2feaa0", "60303ae22b998861bce3b28f", "fd61a03af4f77d870fc21e05"
+	parse := func(path string) *url.URL { u, _ := url.Parse(base + path); return u }
+	o := Options{Starts: []*url.URL{parse(a + "/" + b), parse(a + "/all")}}
+	if got := o.Public(parse(a + "/" + b + "/" + c)); got != base+"(hidden)/"+b+"/"+c {
+		t.Error(got)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -56,42 +55,4 @@ func ParseURL(text string) (*url.URL, error) {
 		return nil, errors.New("is not a URL; write one like https://example.com/news")
 	}
 	return u, nil
-}
-
-// Public returns u without its user, and without the query's values that seem to be secrets.
-func Public(u *url.URL) string {
-	return hiding(u, func(name, _ string) bool { return secretName(name) })
-}
-
-// Shown is Public for a log, where of the query's values only small numbers are kept.
-func Shown(u *url.URL) string {
-	text := hiding(u, func(name, value string) bool {
-		return secretName(name) || len(value) > 5 || strings.Trim(value, "0123456789") != ""
-	})
-	text, _, _ = strings.Cut(text, "#")
-	return strings.ToValidUTF8(text[:min(len(text), 300)], "")
-}
-
-func secretName(name string) bool {
-	name = strings.ToLower(name)
-	return strings.HasSuffix(name, "key") || slices.Contains([]string{"ak", "sk", "appid", "auth", "sig", "sign", "sid", "pwd"}, name) ||
-		slices.ContainsFunc([]string{"token", "secret", "passw", "signature", "session", "credential", "authorization"},
-			func(word string) bool { return strings.Contains(name, word) })
-}
-
-func hiding(u *url.URL, hide func(name, value string) bool) string {
-	shown := *u
-	shown.User = nil
-	pairs := strings.Split(u.RawQuery, "&")
-	for i, pair := range pairs {
-		name, value, isPair := strings.Cut(pair, "=")
-		if !isPair {
-			name, value = "", pair
-		}
-		if hide(name, value) {
-			pairs[i] = strings.TrimSuffix(pair, value) + "(hidden)"
-		}
-	}
-	shown.RawQuery = strings.Join(pairs, "&")
-	return shown.String()
 }
