@@ -44,9 +44,12 @@ func appendHeader(dst []byte, magic string, generation uint64, salt uint32) []by
 }
 
 func appendFrame(dst []byte, salt, length uint32, content []byte) []byte {
+	return append(appendFrameHead(dst, salt, length, content), content...)
+}
+
+func appendFrameHead(dst []byte, salt, length uint32, content []byte) []byte {
 	dst = binary.LittleEndian.AppendUint32(dst, length)
-	dst = binary.LittleEndian.AppendUint32(dst, checksum(salt, dst[len(dst)-4:], content))
-	return append(dst, content...)
+	return binary.LittleEndian.AppendUint32(dst, checksum(salt, dst[len(dst)-4:], content))
 }
 
 func appendRecord(dst []byte, salt uint32, record []byte) []byte {

@@ -167,9 +167,11 @@ func (j *Journal) startGeneration(record []byte) error {
 	j.limit = 0
 	number, salt := j.number+1, rand.Uint32()
 	snapshot := j.options.Snapshot()
-	content := appendHeader(make([]byte, 0, headerSize+2*frameSize+len(snapshot)+len(record)), j.options.Magic, number, salt)
-	content = appendRecord(appendRecord(content, salt, snapshot), salt, record)
-	limit := max(reservedSize, 4*int64(len(content)))
+	// A snapshot can be megabytes, so it is written from where it lies.
+	head := appendFrameHead(appendHeader(nil, j.options.Magic, number, salt), salt, uint32(len(snapshot)), snapshot)
+	tail := appendRecord(nil, salt, record)
+	end := int64(len(head) + len(snapshot) + len(tail))
+	limit := max(reservedSize, 4*end)
 
 	file := j.files[number%2]
 	size, err := file.Size()
@@ -177,7 +179,7 @@ func (j *Journal) startGeneration(record []byte) error {
 		err = file.Truncate(reservedSize)
 	}
 	if err == nil {
-		err = writeAndSync(file, content)
+		err = writeAndSync(file, head, snapshot, tail)
 	}
 	if err != nil {
 		return err
@@ -185,7 +187,7 @@ func (j *Journal) startGeneration(record []byte) error {
 	if j.end > 0 {
 		j.mark(markSuperseded)
 	}
-	j.number, j.salt, j.end, j.limit = number, salt, int64(len(content)), limit
+	j.number, j.salt, j.end, j.limit = number, salt, end, limit
 	j.mark(markSealed)
 	return nil
 }
@@ -197,9 +199,13 @@ func (j *Journal) mark(kind uint32) {
 	}
 }
 
-func writeAndSync(file vfs.File, content []byte) error {
-	if _, err := file.WriteAt(content, 0); err != nil {
-		return err
+func writeAndSync(file vfs.File, parts ...[]byte) error {
+	var at int64
+	for _, part := range parts {
+		if _, err := file.WriteAt(part, at); err != nil {
+			return err
+		}
+		at += int64(len(part))
 	}
 	return file.Sync()
 }
