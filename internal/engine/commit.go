@@ -47,6 +47,7 @@ func (r *sinkRunner) complete(f *flight, commit component.Commit) (err error) {
 	f.confirmed = true
 	r.delivered.Add(f.lease.Events)
 	r.queue.Confirm(f.lease)
+	r.committed.Send()
 	if commit.Publish != nil {
 		return commit.Publish(r.life)
 	}

@@ -46,6 +46,8 @@ type Engine struct {
 	stopping chan struct{}
 	watching sync.WaitGroup
 	taps     taps
+	// committed is sent when a sink has confirmed events.
+	committed wake.Signal
 
 	// changing is held by a reload or a stop, and guards what follows.
 	changing sync.Mutex
@@ -81,7 +83,7 @@ func StartContext(ctx context.Context, flow plan.Flow, options Options) (*Engine
 	}
 	e := &Engine{
 		options: options, flow: flow, tableDirs: map[string]bool{},
-		done: make(chan struct{}), stopping: make(chan struct{}),
+		done: make(chan struct{}), stopping: make(chan struct{}), committed: wake.New(),
 	}
 	e.running.Store(new(parts))
 	if err := e.apply(ctx, flow); err != nil {

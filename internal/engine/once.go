@@ -34,7 +34,20 @@ func (e *Engine) watchForEnd() {
 		for _, r := range all.sources {
 			r.await(next)
 		}
-		hurryUntil(next, all.sinks, all.haveDeliveredAll)
+		if all.sourcesHaveExited() && !all.haveDeliveredAll() {
+			e.awaitCommit(next, all.sinks)
+		}
+	}
+}
+
+// awaitCommit does not poll, since a slow destination can take minutes over what is left.
+func (e *Engine) awaitCommit(deadline time.Time, sinks []*sinkRunner) {
+	for _, r := range sinks {
+		r.hurry.Send()
+	}
+	select {
+	case <-e.committed:
+	case <-time.After(time.Until(deadline)):
 	}
 }
 

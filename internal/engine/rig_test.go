@@ -131,7 +131,7 @@ func (r *rig) flow(text string) plan.Flow {
 		Registry: component.Registry{
 			Sources: component.Specs[component.Source]{{Type: "hand", New: func(s *component.Settings) component.Source {
 				return &handSource{rig: r, positions: s.Key("positions", "").Path(), refusal: s.Key("refusal", "").Text()}
-			}}},
+			}}, {Type: "poller", New: func(*component.Settings) component.Source { return &poller{handSource: handSource{rig: r}} }}},
 			Channels: component.Specs[component.Channel]{channelspec.Memory, channelspec.File, channelspec.Spillable, {Type: "store", New: store}},
 			Sinks: component.Specs[component.Sink]{
 				hdfs.SpecOn(r.process), {Type: "place", New: func(*component.Settings) component.Sink { return &placeSink{rig: r} }},

@@ -37,6 +37,7 @@ type sinkRunner struct {
 
 	// hurry asks for a commit as soon as the channel is empty, nudge only for a new look.
 	hurry, nudge wake.Signal
+	committed    wake.Signal // the engine's
 	finish       chan struct{}
 	askToFinish  func() // closes finish
 
@@ -57,7 +58,7 @@ type sinkRunner struct {
 func (e *Engine) newSink(kind string, node plan.Node, sink component.Sink, c *channelNode, queue *channel.Channel) *sinkRunner {
 	r := &sinkRunner{
 		sink: sink, id: ledger.SinkID{Name: node.Name, Type: node.Type}, stateDir: e.stateDir("sinks", node.Name),
-		channel: c, queue: queue, hurry: wake.New(), nudge: wake.New(), finish: make(chan struct{}), lease: new(channel.Lease),
+		committed: e.committed, channel: c, queue: queue, hurry: wake.New(), nudge: wake.New(), finish: make(chan struct{}), lease: new(channel.Lease),
 	}
 	r.askToFinish = sync.OnceFunc(func() { close(r.finish) })
 	r.init(e, kind, node, "deliver")
