@@ -29,6 +29,16 @@ func newRequest() *request {
 	return new(request)
 }
 
+// reserve gives a body that is no longer small all the room that it can fill. Growing it
+// step by step would copy it several times, and leave five times its size as garbage.
+func (r *request) reserve(limit int) {
+	// The last document may pass the limit by its action line and its escapes.
+	const small, slack, largest = 32 << 10, 16 << 10, 16 << 20
+	if room := min(limit, largest) + slack; len(r.body) > small && cap(r.body) < room {
+		r.body = append(make([]byte, 0, room), r.body...)
+	}
+}
+
 // accept makes an item of what lies in the body from start on.
 func (r *request) accept(start int, b *event.Batch, i int) {
 	if len(r.batches) == 0 || r.batches[len(r.batches)-1] != b {

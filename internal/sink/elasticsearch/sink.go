@@ -79,6 +79,9 @@ func (k *sink) Write(ctx context.Context, b *event.Batch) error {
 		if k.filling == nil {
 			k.filling = newRequest()
 		}
+		if k.perRequest == 0 {
+			k.filling.reserve(size)
+		}
 		if err := k.encode(k.filling, b, i); err != nil {
 			k.window.reject(b, i, err)
 		}

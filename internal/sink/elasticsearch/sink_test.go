@@ -142,6 +142,20 @@ func TestLargeRequestsAreSplit(t *testing.T) {
 	}
 }
 
+func TestABodyGrowsInOneStep(t *testing.T) {
+	r, steps := new(request), 0
+	for line := make([]byte, 300); len(r.body) < 2<<20; {
+		before := cap(r.body)
+		r.reserve(2 << 20)
+		if r.body = append(r.body, line...); cap(r.body) != before && cap(r.body) > 64<<10 {
+			steps++
+		}
+	}
+	if steps != 1 {
+		t.Errorf("a large body was copied %d times", steps)
+	}
+}
+
 func TestRequestsOverlapAndDeadLettersWaitForTheirCommit(t *testing.T) {
 	s := newServer(t)
 	var arrived sync.WaitGroup
