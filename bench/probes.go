@@ -65,7 +65,7 @@ func probeIdle(t *trial) (result, error) {
 	if err := t.awaitOutput(quietFiles, unchanged); err != nil {
 		return result{}, err
 	}
-	time.Sleep(settling)
+	time.Sleep(3 * settling)
 	before := t.sample(0)
 	time.Sleep(idleSpan)
 	return t.idleSince(before), nil
