@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/avrobin"
 	"github.com/millrace-dev/millrace/internal/avrofile"
+	"github.com/millrace-dev/millrace/internal/columnmap"
 	"github.com/millrace-dev/millrace/internal/jsontext"
 	"github.com/millrace-dev/millrace/internal/parquet"
 )
@@ -72,12 +73,12 @@ func (p parquetPlan) logSchema() string {
 
 type parquetRows struct {
 	columns []column
-	query   jsontext.Query
+	mapping *columnmap.Map
 }
 
 func (p *parquetRows) encode(_ context.Context, e *Encoder, b *event.Batch, from, to int) (int, error) {
 	row, headers := newBuffer(0), newBuffer(0)
-	scratch := &rowScratch{row, headers, newBuffer(0), make([]jsontext.Field, p.query.Len())}
+	scratch := &rowScratch{row, headers, newBuffer(0), p.mapping.NewFields()}
 	defer row.release()
 	defer headers.release()
 	defer scratch.text.release()
@@ -98,7 +99,7 @@ func (p *parquetRows) encode(_ context.Context, e *Encoder, b *event.Batch, from
 
 // fill makes the row of event i.
 func (p *parquetRows) fill(s *rowScratch, b *event.Batch, i int) error {
-	if p.query.Len() > 0 && p.query.Run(b.Body(i), s.fields) != nil {
+	if p.mapping.Scan(b.Body(i), s.fields) != nil {
 		return errors.New("the body is not JSON (an object or an array), but Parquet columns are taken from its fields")
 	}
 	row := s.row
