@@ -22,7 +22,9 @@ func (n Name) fields() fields { return fields{}.WithText(1, n.Database).WithText
 // Table describes a table.
 type Table struct {
 	// Kind is MANAGED_TABLE, EXTERNAL_TABLE, VIRTUAL_VIEW or the like.
-	Kind          string
+	Kind string
+	// Created is in seconds since 1970.
+	Created       int32
 	Properties    map[string]string
 	PartitionKeys []Column
 	Storage
@@ -80,7 +82,7 @@ func (c *Client) Table(ctx context.Context, name Name) (*Table, error) {
 	}
 	return &Table{
 		Storage: readStorage(table.Child(7)), PartitionKeys: readColumns(table.Children(8)),
-		Properties: table.TextMap(9), Kind: table.Text(12),
+		Properties: table.TextMap(9), Kind: table.Text(12), Created: table.I32(4),
 	}, nil
 }
 

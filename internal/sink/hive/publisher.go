@@ -123,8 +123,9 @@ func (p *publisher) add(ctx context.Context, name string, content io.Reader, key
 	if err != nil {
 		return err
 	}
-	if len(rows.Partition) != len(t.PartitionKeys) {
-		return t.refusal(fmt.Errorf("its partition columns have changed since rows were staged; restore them, or drop the rows by deleting %s in the state folder", key))
+	if !t.takes(rows.plan) {
+		return t.refusal(fmt.Errorf("it was made anew with other columns since rows were staged; "+
+			"restore the columns until those are added, or drop the rows by deleting %s in the state folder", key))
 	}
 	if t.transactional {
 		return p.addInTransaction(ctx, t, rows, key)

@@ -39,6 +39,8 @@ const (
 type plan struct {
 	Columns   []metastore.Column `json:"columns"`
 	Partition []string           `json:"partition"`
+	// Created tells the table from a later one of its name.
+	Created int32 `json:"created"`
 }
 
 type sink struct {
@@ -226,7 +228,7 @@ func (sh *shape) partition(text []byte) *partition {
 	if len(name) > maxPartitionName || slices.ContainsFunc(strings.Split(name, "/"), func(folder string) bool { return len(folder) > maxFolderName }) {
 		return &partition{refusal: errBadPartition}
 	}
-	planText, _ := json.Marshal(plan{Columns: sh.Columns, Partition: values})
+	planText, _ := json.Marshal(plan{Columns: sh.Columns, Partition: values, Created: sh.Created})
 	p := &partition{values: values, name: name, plan: string(planText)}
 	sh.partitions[string(text)] = p
 	return p

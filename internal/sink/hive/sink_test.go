@@ -30,6 +30,7 @@ type stub struct {
 	mu         sync.Mutex
 	properties map[string]string
 	columns    []string
+	created    int32
 	calls      []string
 	// answers take the place of the usual ones, once each.
 	answers map[string]fields
@@ -104,7 +105,7 @@ func (m *stub) answer(method string) fields {
 			format, serDe = "OrcInputFormat", "OrcSerde"
 		}
 		storage := fields{}.WithChildren(1, columns...).WithText(2, "file:///"+filepath.ToSlash(m.folder)).WithText(3, format).WithChild(7, fields{}.WithText(2, serDe))
-		value = value.WithChild(1, fields{}.WithChild(7, storage).WithTextMap(9, m.properties).WithText(12, "EXTERNAL_TABLE"))
+		value = value.WithChild(1, fields{}.WithI32(4, m.created).WithChild(7, storage).WithTextMap(9, m.properties).WithText(12, "EXTERNAL_TABLE"))
 	case "open_txns":
 		m.txn++
 		value = value.WithI64s(1, m.txn)
@@ -227,6 +228,27 @@ func TestAddedColumnStartsAnotherFile(t *testing.T) {
 	m.must(m.write(s))
 	if m.must(m.finish(s)); !slices.Equal(m.files(), []string{"1\x012\n", "1\n"}) {
 		t.Errorf("got %q", m.files())
+	}
+}
+
+func TestStagedRowsStayOutOfANewTableWithOtherColumns(t *testing.T) {
+	for _, test := range []struct {
+		created int32
+		columns []string
+		added   bool
+	}{{0, []string{"renamed"}, true}, {1, []string{"a", "b"}, true}, {1, []string{"b", "a"}, false}} {
+		m := newStub(t, acid)
+		s := m.start()
+		m.must(m.write(s))
+		m.change(func() { m.created, m.columns = test.created, test.columns })
+		if err := m.finish(s); (err == nil) != test.added || (m.count("open_txns") == 1) != test.added {
+			t.Errorf("%v: got %v after %d transactions", test, err, m.count("open_txns"))
+		}
+		m.must(s.Close())
+		m.change(func() { m.columns = []string{"a"} })
+		if m.start(); m.count("commit_txn") != 1 {
+			t.Errorf("%v: %d commits once the columns are restored", test, m.count("commit_txn"))
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/millrace-dev/millrace/internal/filesink"
@@ -71,6 +72,14 @@ func (t *table) check() error {
 		}
 	}
 	return err
+}
+
+// takes reports whether rows that were staged earlier still suit the table. Hive reads a table's
+// older files across an ALTER TABLE, and an external table keeps them even when it is made anew.
+// But to a new transactional table they would bring values in the wrong columns, or make it unreadable.
+func (t *table) takes(p plan) bool {
+	sameColumns := slices.Equal(p.Columns, t.Columns[:min(len(p.Columns), len(t.Columns))])
+	return len(p.Partition) == len(t.PartitionKeys) && (sameColumns || p.Created == t.Created || !t.transactional)
 }
 
 func (t *table) partitionKeys() []string {
