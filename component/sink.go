@@ -70,6 +70,8 @@ type Commit struct {
 	// Publish runs once that record is durable, and makes the result visible. If it
 	// fails or is cut short, Recover finishes it from the notes.
 	Publish func(ctx context.Context) error
+	// Alone holds back the next Write until the commit is complete.
+	Alone bool
 }
 
 // Flusher is a Sink that gathers small batches.

@@ -8,6 +8,7 @@ import (
 // flight is a commit that is being completed while the sink goes on writing.
 type flight struct {
 	lease *channel.Lease
+	alone bool
 	done  chan struct{}
 	// Both are set before done is closed.
 	confirmed bool
@@ -20,7 +21,7 @@ func (r *sinkRunner) commit(final bool) error {
 	if err != nil {
 		return err
 	}
-	f := &flight{lease: r.lease, done: make(chan struct{})}
+	f := &flight{lease: r.lease, alone: commit.Alone, done: make(chan struct{})}
 	r.flight, r.lease, r.hurried = f, new(channel.Lease), false
 	go func() {
 		defer close(f.done)

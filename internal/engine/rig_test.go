@@ -19,6 +19,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/config"
 	"github.com/millrace-dev/millrace/internal/engine"
 	"github.com/millrace-dev/millrace/internal/plan"
+	"github.com/millrace-dev/millrace/internal/sink/fileroll"
 	"github.com/millrace-dev/millrace/internal/sink/hdfs"
 	"github.com/millrace-dev/millrace/internal/vfs/memfs"
 )
@@ -134,7 +135,8 @@ func (r *rig) flow(text string) plan.Flow {
 			}}, {Type: "poller", New: func(*component.Settings) component.Source { return &poller{handSource: handSource{rig: r}} }}},
 			Channels: component.Specs[component.Channel]{channelspec.Memory, channelspec.File, channelspec.Spillable, {Type: "store", New: store}},
 			Sinks: component.Specs[component.Sink]{
-				hdfs.SpecOn(r.process), {Type: "place", New: func(*component.Settings) component.Sink { return &placeSink{rig: r} }},
+				hdfs.SpecOn(r.process), fileroll.SpecOn(slowDisk{r.process}),
+				{Type: "place", New: func(*component.Settings) component.Sink { return &placeSink{rig: r} }},
 			},
 		},
 	})

@@ -148,7 +148,7 @@ func (r *sinkRunner) deliver() error {
 }
 
 func (r *sinkRunner) mayTake() bool {
-	return !r.leaseIsFull() && (!r.probation || r.flight == nil) && r.group.mayTake(r.rank)
+	return !r.leaseIsFull() && (r.flight == nil || !r.probation && !r.flight.alone) && r.group.mayTake(r.rank)
 }
 
 func (r *sinkRunner) leaseIsFull() bool {

@@ -57,7 +57,8 @@ func (s *Sink) Prepare(ctx context.Context, cut component.Cut) (component.Commit
 	if len(c.files) == 0 {
 		return component.Commit{}, nil
 	}
-	return component.Commit{Sync: c.sync, Publish: c.publish}, nil
+	alone := s.config.InTurn && slices.ContainsFunc(c.files, func(f committing) bool { return f.note.state == finished })
+	return component.Commit{Sync: c.sync, Publish: c.publish, Alone: alone}, nil
 }
 
 func (s *Sink) writeOut(ctx context.Context, final bool) error {

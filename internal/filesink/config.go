@@ -54,6 +54,9 @@ type Config struct {
 	Suffix string
 	// InUsePrefix and InUseSuffix surround a file's name until it is published.
 	InUsePrefix, InUseSuffix string
+	// InTurn starts no file until the one that time has ended is committed. Without an
+	// in-use mark, a later file is a reader's only sign that this one is closed.
+	InTurn bool
 
 	Format *format.Format
 	Roll   Roll

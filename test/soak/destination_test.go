@@ -40,9 +40,9 @@ func (r *route) collectFiles(stopped bool) error {
 		return nil
 	})
 	if r.unmarked && !stopped {
-		// The newest is open, and the one before may still await its last commit.
+		// The newest is open.
 		slices.SortFunc(paths, byRollOrder)
-		paths = paths[:max(len(paths)-2, 0)]
+		paths = paths[:max(len(paths)-1, 0)]
 	}
 	for _, path := range paths {
 		text, readErr := readOutput(path)

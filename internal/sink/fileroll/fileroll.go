@@ -25,7 +25,7 @@ func SpecOn(disk vfs.FS) component.Spec[component.Sink] {
 		Type:    "file_roll",
 		Aliases: []string{"org.apache.flume.sink.RollingFileSink"},
 		Doc: "Writes events to a series of files in one local folder, exactly once. A file has its final name " +
-			"from the start, so the newest two may still grow, or be cut back after a crash. " +
+			"from the start, so the newest may still grow, or be cut back after a crash. " +
 			"For folders by time or header, or to mark the open file, use the `hdfs` sink with a `file://` path.",
 		New: func(s *component.Settings) component.Sink { return filesink.New(readConfig(s, disk)) },
 	}
@@ -56,7 +56,7 @@ func pathManagers() component.Specs[labeller] {
 
 func readConfig(s *component.Settings, disk vfs.FS) filesink.Config {
 	config := filesink.Config{
-		Disk: disk, Location: filesink.Local, Forbidden: local.Forbidden,
+		Disk: disk, Location: filesink.Local, Forbidden: local.Forbidden, InTurn: true,
 		Connect: func(location string, _ *slog.Logger) (filesink.Place, error) {
 			return filesink.Place{}, fmt.Errorf("only an hdfs sink can reach %s", location)
 		},
