@@ -154,8 +154,12 @@ func (w *Writer) Close() error {
 		schema = append(schema, c.schemaElement().closed())
 		orders = append(orders, record{}.nested(1, record{}).closed()) // as the type defines
 	}
-	footer := record{}.i32(1, 1).list(2, thriftStruct, schema...).i64(3, w.rows).list(4, thriftStruct, w.groups...).
-		binary(6, "millrace version 1").list(7, thriftStruct, orders...).closed()
+	described := record{}.i32(1, 1).list(2, thriftStruct, schema...).i64(3, w.rows).list(4, thriftStruct, w.groups...)
+	if slices.ContainsFunc(w.Columns, func(c *Column) bool { return c.Type == WallClock }) {
+		// Without it Hive 3 shifts these times to its own zone.
+		described = described.list(5, thriftStruct, record{}.binary(1, "writer.time.zone").binary(2, "UTC").closed())
+	}
+	footer := described.binary(6, "millrace version 1").list(7, thriftStruct, orders...).closed()
 	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
 	return w.err
 }

@@ -30,7 +30,8 @@ func TestMain(m *testing.M) {
 	}
 	for _, version := range []string{rig.Hive1, rig.Hive2, rig.Hive3} {
 		servers[version] = sync.OnceValues(func() (*rig.Hive, error) {
-			server, err := rig.StartHive(version)
+			// In UTC, a time that is shifted between zones would pass for right.
+			server, err := rig.StartHive(version, "-Duser.timezone=Asia/Shanghai")
 			if err == nil {
 				running.Store(server, nil)
 			}

@@ -115,6 +115,12 @@ func TestTransactionalTableHasTheValuesAndBucketsOfHive(t *testing.T) {
 	})
 }
 
+func TestParquetTableHasTheValuesOfHive(t *testing.T) {
+	inEachVersion(t, func(t *testing.T, version string) {
+		sameAsSerDe(t, version, slices.Concat(scalars, others[:1]), false, "EXTERNAL", "STORED AS PARQUET")
+	})
+}
+
 func TestOtherTablesHaveTheValuesOfHive(t *testing.T) {
 	t.Parallel()
 	all := slices.Concat(scalars, others)
@@ -127,7 +133,6 @@ func TestOtherTablesHaveTheValuesOfHive(t *testing.T) {
 		"insert-only": {all, false, "", "TBLPROPERTIES ('transactional'='true', 'transactional_properties'='insert_only')"},
 		"text":        {all, false, "EXTERNAL", `ROW FORMAT DELIMITED FIELDS TERMINATED BY 'p' ESCAPED BY '\\'`},
 		"orc":         {all, false, "EXTERNAL", "STORED AS ORC TBLPROPERTIES ('orc.compress'='NONE')"},
-		"parquet":     {all[:len(scalars)+1], false, "EXTERNAL", "STORED AS PARQUET"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
