@@ -102,7 +102,8 @@ func (c *cursor) load(h recordHeader, stream event.StreamID) (*event.Batch, erro
 	c.skip(h)
 	b.Use(len(bodies))
 	b.Range = event.Range{Stream: stream, From: h.sequence, To: h.end()}
-	if checksum(checksum(0, c.index), bodies) != h.payloadChecksum || b.Restore(c.index) != nil || b.Len() != int(h.count) {
+	whole := checksum(checksum(0, c.index), bodies) == h.payloadChecksum && b.Restore(c.index) == nil && b.Len() == int(h.count)
+	if !whole {
 		b.Release()
 		return nil, nil
 	}
