@@ -102,10 +102,11 @@ func classifyMySQL(err error) error {
 		return err
 	}
 	const rowTooLarge, truncated, badString, noDefault, badValue, noPartition, failedCheck = 1118, 1265, 1300, 1364, 1366, 1526, 3819
+	const outsideCharset = 3988 // such as an emoji for a column of utf8mb3
 	switch state := string(answer.SQLState[:]); answer.Number {
 	case noDefault:
 		return fmt.Errorf("%w; add it to the sink's columns, or give it a default", err)
-	case rowTooLarge, truncated, badString, badValue, noPartition, failedCheck:
+	case rowTooLarge, truncated, badString, badValue, noPartition, failedCheck, outsideCharset:
 	default:
 		if state[:2] != "22" && state[:2] != "23" && state != "45000" {
 			return err

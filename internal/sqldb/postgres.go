@@ -162,7 +162,7 @@ func (c *copier) classify(err error) error {
 	if !ok {
 		return err
 	}
-	const notNull, tooLarge, raised, sequenceUsedUp = "23502", "54000", "P0001", "2200H"
+	const notNull, tooLarge, tooDeep, raised, sequenceUsedUp = "23502", "54000", "54001", "P0001", "2200H"
 	switch class := answer.Code[:min(2, len(answer.Code))]; {
 	case answer.Code == notNull && answer.TableName == c.table && answer.ColumnName != "" &&
 		!slices.ContainsFunc(c.columns, func(column Column) bool { return column.Name == answer.ColumnName }):
@@ -175,7 +175,9 @@ func (c *copier) classify(err error) error {
 			}
 		}
 		return Rejection(reason)
-	case class == "23", answer.Code == tooLarge, answer.Code == raised:
+	case answer.Routine == "GetNewTransactionId", answer.Routine == "GetNewMultiXactId":
+		return err // A server that has run out of ids refuses every row, with the code of one that is too large.
+	case class == "23", answer.Code == tooLarge, answer.Code == tooDeep, answer.Code == raised:
 		return Rejection(answer.Message)
 	}
 	return err

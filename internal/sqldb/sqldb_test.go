@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-sql-driver/mysql"
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/millrace-dev/millrace/event"
 )
 
@@ -89,6 +92,23 @@ func TestTimes(t *testing.T) {
 	} {
 		if got, ok := ParseTime([]byte(text), zone); ok != (want != 0) || ok && got.UnixMilli() != want {
 			t.Errorf("%s: got %v, %t", text, got, ok)
+		}
+	}
+}
+
+func TestOnlyARowsOwnFaultIsARejection(t *testing.T) {
+	for name, test := range map[string]struct {
+		classified error
+		want       bool
+	}{
+		"large row":  {new(copier).classify(&pgconn.PgError{Code: "54000", Routine: "index_form_tuple_context"}), true},
+		"wraparound": {new(copier).classify(&pgconn.PgError{Code: "54000", Routine: "GetNewTransactionId"}), false},
+		"full disk":  {new(copier).classify(&pgconn.PgError{Code: "53100"}), false},
+		"emoji":      {classifyMySQL(&mysql.MySQLError{Number: 3988, SQLState: [5]byte([]byte("HY000"))}), true},
+		"deadlock":   {classifyMySQL(&mysql.MySQLError{Number: 1213, SQLState: [5]byte([]byte("40001"))}), false},
+	} {
+		if IsRejection(test.classified) != test.want {
+			t.Errorf("%s: got %v", name, test.classified)
 		}
 	}
 }

@@ -84,9 +84,29 @@ func (s sqLite) Loader(_ context.Context, table Name, columns []Column) (Loader,
 		}
 		return Rejection(strings.TrimPrefix(err.Error(), "constraint failed: "))
 	}
-	return &inserter{
+	return undoing{&inserter{
 		driverConn: s.driverConn, head: "INSERT INTO " + SQLite.tableWithColumns(table, columns) + " VALUES ",
 		row: "(" + strings.Repeat("?,", len(columns)-1) + "?)", width: len(columns), maxRows: 128, maxBytes: 1 << 30,
 		transactional: true, classify: classify, statements: map[int]driver.Stmt{},
-	}, nil
+	}}, nil
+}
+
+// undoing takes back a refused statement, since a constraint or trigger that says FAIL keeps
+// the rows before the one that it refuses.
+type undoing struct{ *inserter }
+
+func (u undoing) Load(ctx context.Context, values []Value) (int, error) {
+	if err := u.Exec(ctx, "SAVEPOINT load"); err != nil {
+		return 1, err
+	}
+	n, refusal := u.inserter.Load(ctx, values)
+	if refusal == nil {
+		return n, u.Exec(ctx, "RELEASE load")
+	} else if !IsRejection(refusal) {
+		return n, refusal
+	}
+	if err := u.Exec(ctx, "ROLLBACK TO load; RELEASE load"); err != nil {
+		return n, fmt.Errorf("%s, and cannot go on: %w; if a trigger or an ON CONFLICT says ROLLBACK, change that to ABORT", refusal.Error(), err)
+	}
+	return n, refusal
 }

@@ -5,12 +5,14 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/millrace-dev/millrace/component"
 	ct "github.com/millrace-dev/millrace/component/componenttest"
 	"github.com/millrace-dev/millrace/event"
+	"github.com/millrace-dev/millrace/internal/sqldb"
 	"github.com/millrace-dev/millrace/internal/sqldb/sqltest"
 )
 
@@ -77,6 +79,32 @@ func TestRefusedRowsCostNoNeighbour(t *testing.T) {
 		}
 		same(t, db.Rows(t, "SELECT * FROM t"), good)
 		same(t, refused, bad)
+	}
+}
+
+// SQLite's FAIL keeps the rows before the refused one, and its ROLLBACK ends the transaction.
+func TestOtherWaysToRefuseARowRepeatNone(t *testing.T) {
+	for action, want := range map[string][]string{"FAIL": {"a", "b", "c"}, "ROLLBACK": nil} {
+		db := sqltest.New(t, "CREATE TABLE t (body TEXT); CREATE TRIGGER guard BEFORE INSERT ON t WHEN new.body = 'bad' BEGIN SELECT RAISE("+action+", 'no'); END")
+		k, _ := open(t, nil, db.Key(), "table = t", "columns = body")
+		err := deliver(t, k, ct.Event{Body: "a"}, ct.Event{Body: "b"}, ct.Event{Body: "bad"}, ct.Event{Body: "c"})
+		if (err != nil) != (want == nil) || err != nil && !strings.Contains(err.Error(), "to ABORT") {
+			t.Errorf("%s: got %v", action, err)
+		}
+		must(t, k.Close())
+		same(t, db.Rows(t, "SELECT * FROM t"), want)
+	}
+}
+
+func TestTheServerNeverChoosesTheZoneOfAnInstant(t *testing.T) {
+	m := mapping{dialect: sqldb.PostgreSQL, zone: time.UTC}
+	for text, want := range map[string]bool{
+		"15/Nov/2023:06:13:20 +0800": true, "2023-11-15 06:13-03:30": true,
+		"2023/11/15 06:13:20": false, "15-11-2023": false, "Wed Nov 15 06:13:20 CST 2023": false, "2023-11-15 06:13:20 GMT+8": false,
+	} {
+		if _, passed := m.convert(sqldb.Instant, []byte(text)); passed != want {
+			t.Errorf("%s is passed on: %t", text, passed)
+		}
 	}
 }
 

@@ -54,12 +54,12 @@ func (t *table) describe(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; create it, and grant the user SELECT and INSERT on it", err)
 	}
-	columns := make([]sqldb.Column, len(t.mapping.columns))
+	columns := make([]sqldb.Column, len(t.mapping.Columns))
 	for i := range columns {
-		if columns[i], err = sqldb.FindColumn(all, t.mapping.columns[i].name); err != nil {
+		if columns[i], err = sqldb.FindColumn(all, t.mapping.Columns[i].Name); err != nil {
 			return err
 		}
-		t.mapping.columns[i].kind = columns[i].Kind
+		t.mapping.kinds[i] = columns[i].Kind
 	}
 	if t.loader, err = t.conn.Loader(ctx, t.name, columns); err == nil && t.progressTable != nil && !t.loader.Transactional() {
 		return fmt.Errorf("its engine has no transactions; run ALTER TABLE %s ENGINE=InnoDB, or remove progressTable", t.name)
@@ -155,7 +155,7 @@ func (t *table) load(ctx context.Context) error {
 		clear(t.events)
 		t.values, t.events, t.mapping.text = t.values[:0], t.events[:0], t.mapping.text[:0]
 	}()
-	width, step := len(t.mapping.columns), len(t.events)
+	width, step := len(t.mapping.Columns), len(t.events)
 	// Some row before suspect is known to be bad.
 	for at, suspect := 0, 0; at < len(t.events); {
 		if at < suspect {

@@ -50,6 +50,7 @@ func testServer(t *testing.T, start func(rig.SQLOptions) (*rig.SQLServer, error)
 	s := server{rig.Must(start(rig.SQLOptions{Certificate: certificate, Key: key}))(t), isPostgreSQL, certificate}
 	t.Cleanup(s.Remove)
 	t.Run("types and refused rows", s.testSinkTypes)
+	t.Run("hard values", s.testHardValues)
 	t.Run("sink killed", s.testSinkKilled)
 	t.Run("mistakes and TLS", s.testMistakes)
 	t.Run("formats", s.testSourceFormats)

@@ -54,6 +54,23 @@ func (s server) testSinkTypes(t *testing.T) {
 	}
 }
 
+func (s server) testHardValues(t *testing.T) {
+	lines, refused := []string{`{"at":"15/Nov/2023:06:13:20 +0800"}`, `{"at":"2023/11/15 06:13:20"}`, `{"narrow":"😀"}`}, "1 sent"
+	columns := "at timestamptz(3) NULL, narrow varchar(9)"
+	if !s.isPostgreSQL {
+		lines[0], refused, columns = `{"at":"2023-11-15T06:13:20+08:00"}`, "2 sent", columns+" CHARACTER SET utf8mb3"
+	}
+	s.run(t, "CREATE TABLE hard ("+columns+")")
+	home := harness.NewHome(t)
+	home.Write("in/log", text(lines))
+	wantIn(t, home.Once("-f", flow(home, tail(home), s.keys("table = hard", "columns = at narrow"))), refused+" to dead letters")
+
+	s.run(t, "CREATE TABLE deep (body jsonb)")
+	home = harness.NewHome(t)
+	home.Write("in/log", text([]string{strings.Repeat("[", 100_000), "[]"}))
+	wantIn(t, home.Once("-f", flow(home, tail(home), s.keys("table = deep", "columns = body"))), "1 delivered", "1 sent to dead letters")
+}
+
 func (s server) testSinkKilled(t *testing.T) {
 	s.run(t, "CREATE TABLE killed (body varchar(20))")
 	home := harness.NewHome(t)
