@@ -86,7 +86,7 @@ func TestPagesPastTheLimitsAreRefused(t *testing.T) {
 		{"<html>", api, "is HTML and not JSON"},
 		{`{"a":`, api, "not valid JSON"},
 		{"<div>123456", text + "; maxPageBytes = 10", "raise maxPageBytes"},
-		{strings.Repeat("<div></div>", 100_000), "items = div:nth-last-child(2); fields.t = .; requestTimeout = 50", "takes longer"},
+		{strings.Repeat("<div></div>", 100_000), "items = div:nth-last-child(2n); fields.t = .; requestTimeout = 50", "takes longer"},
 	}
 	if !testing.Short() {
 		var open strings.Builder
