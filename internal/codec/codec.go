@@ -37,11 +37,11 @@ const hadoopPackage = "org.apache.hadoop.io.compress."
 // The codecs.
 var (
 	Gzip = &Codec{Name: "gzip", Class: hadoopPackage + "GzipCodec", Extension: ".gz",
-		MemberSize: 512 << 10, pack: packGzip, unpack: unpackGzip}
+		MemberSize: 256 << 10, pack: packGzip, unpack: unpackGzip}
 	Deflate = &Codec{Name: "deflate", Class: hadoopPackage + "DeflateCodec", Extension: ".deflate",
-		MemberSize: 512 << 10, pack: packZlib, unpack: unpackZlib}
+		MemberSize: 256 << 10, pack: packZlib, unpack: unpackZlib}
 	Default = &Codec{Name: "default", Class: hadoopPackage + "DefaultCodec", Extension: ".deflate",
-		MemberSize: 512 << 10, pack: packZlib, unpack: unpackZlib}
+		MemberSize: 256 << 10, pack: packZlib, unpack: unpackZlib}
 	Bzip2 = &Codec{Name: "bzip2", Class: hadoopPackage + "BZip2Codec", Extension: ".bz2",
 		MemberSize: 850_000, pack: packBzip2, unpack: unpackBzip2}
 	Snappy = &Codec{Name: "snappy", Class: hadoopPackage + "SnappyCodec", Extension: ".snappy",
@@ -49,7 +49,7 @@ var (
 	LZ4 = &Codec{Name: "lz4", Class: hadoopPackage + "Lz4Codec", Extension: ".lz4",
 		MemberSize: 256 << 10, pack: lz4Chunks.pack, unpack: lz4Chunks.unpack}
 	Zstd = &Codec{Name: "zstd", Class: hadoopPackage + "ZStandardCodec", Extension: ".zst",
-		MemberSize: zstdWindow, pack: packZstd, unpack: unpackZstd}
+		MemberSize: 256 << 10, pack: packZstd, unpack: unpackZstd}
 	LZO = &Codec{Name: "lzo", Class: "com.hadoop.compression.lzo.LzoCodec", Extension: ".lzo_deflate",
 		MemberSize: 256 << 10, pack: lzoChunks.pack, unpack: lzoChunks.unpack}
 	Lzop = &Codec{Name: "lzop", Class: "com.hadoop.compression.lzo.LzopCodec", Extension: ".lzo",

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"runtime"
 	"sync/atomic"
 
 	"github.com/millrace-dev/millrace/event"
@@ -33,13 +32,8 @@ type block struct {
 // heldBytes is the memory in the blocks of all open files.
 var heldBytes atomic.Int64
 
-// cores has a place for each block that is being packed. That also bounds the number of
-// compressors, whose state is larger than a block.
-// It is made at the start, since a channel made inside a synctest bubble serves no other.
-var cores = make(chan struct{}, runtime.GOMAXPROCS(0))
-
 // overBudget reports that blocks should be written out rather than kept.
-func overBudget() bool { return heldBytes.Load() > int64(24+2*cap(cores))<<20 }
+func overBudget() bool { return heldBytes.Load() > int64(24+2*cores)<<20 }
 
 // charge brings heldBytes up to date with what k holds.
 func (k *block) charge() {
@@ -67,7 +61,6 @@ func (k *block) content() []byte {
 
 // pack sets k.packed and closes k.done. Either of f and stream may be nil.
 func (k *block) pack(f framing, stream *codec.Codec) {
-	cores <- struct{}{}
 	if !k.dropped.Load() {
 		content := k.content()
 		if f != nil {
@@ -85,7 +78,6 @@ func (k *block) pack(f framing, stream *codec.Codec) {
 			k.packed = member
 		}
 	}
-	<-cores
 	k.releaseInput()
 	close(k.done)
 }

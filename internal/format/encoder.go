@@ -151,14 +151,15 @@ func (e *Encoder) start(k *block) {
 	k.done = make(chan struct{})
 	k.charge()
 	e.sealed = append(e.sealed, k)
-	go k.pack(e.framing, e.stream)
+	framing, stream := e.framing, e.stream
+	startPacking(func() { k.pack(framing, stream) })
 }
 
 // pace waits if enough blocks are under way to keep all cores busy. Small blocks are quick
 // to pack, so more of them must be ready for the time that this goroutine takes to wake.
 func (e *Encoder) pace() {
 	const aheadPerCore = 2 << 20
-	if enough := cap(cores) * min(max(aheadPerCore/e.blockSize, 2), 8); len(e.sealed) > enough {
+	if enough := cores * min(max(aheadPerCore/e.blockSize, 2), 8); len(e.sealed) > enough {
 		e.drain(enough * 3 / 4)
 	}
 }
