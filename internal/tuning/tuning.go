@@ -1,5 +1,5 @@
-// Package tuning fits the Go runtime to an agent that has its process to itself. What the
-// operator has set with GOMAXPROCS or GOGC is left alone.
+// Package tuning fits the Go runtime to an agent that has its process to itself. A GOGC
+// that the operator has set is left alone.
 package tuning
 
 import (
@@ -20,11 +20,6 @@ const (
 
 // Apply is called once, before the agent starts.
 func Apply() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		// A thread that waits for a sync keeps its processor until the runtime notices, which
-		// can take 10 ms. With one to spare, no core stands idle meanwhile.
-		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
-	}
 	if os.Getenv("GOGC") == "" {
 		fitHeadroom()
 	}
