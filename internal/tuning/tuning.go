@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// headroom is how much garbage may gather between collections, as far as the percentages allow.
-	headroom                  = 8 << 20
+	// Between collections may gather headroom, or the garbage of collectionGap if that is more,
+	// as far as the percentages allow.
+	headroom, collectionGap   = 8 << 20, 200 * time.Millisecond
 	leastPercent, mostPercent = 25, 100
 	// startSpan is when the work of a start is taken to be over.
 	startSpan = 500 * time.Millisecond
@@ -21,7 +22,7 @@ const (
 // Apply is called once, before the agent starts.
 func Apply() {
 	if os.Getenv("GOGC") == "" {
-		fitHeadroom()
+		fitHeadroom(collection{})
 	}
 	unmapProgram()
 	// A quiet agent would otherwise keep the garbage of its start for minutes.
@@ -31,15 +32,24 @@ func Apply() {
 	})
 }
 
-// fitHeadroom runs again after each collection. A large heap is mostly batches, which hold
-// no pointers and cost little to collect, so it need not be allowed to double.
-func fitHeadroom() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*byte), func(struct{}) { fitHeadroom() }, struct{}{})
+// collection is the state of the heap after one.
+type collection struct {
+	at              time.Time
+	live, allocated float64
 }
 
-func gcPercent(live uint64) int {
-	return int(min(max(100*headroom/max(live, 1), leastPercent), mostPercent))
+// fitHeadroom runs again after each collection. A large heap is mostly batches that are used
+// again, so it need not be allowed to double unless a library makes garbage fast.
+func fitHeadroom(before collection) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	now := collection{time.Now(), float64(samples[0].Value.Uint64()), float64(samples[1].Value.Uint64())}
+	debug.SetGCPercent(gcPercent(before, now))
+	runtime.AddCleanup(new(*byte), fitHeadroom, now)
+}
+
+func gcPercent(before, now collection) int {
+	garbage := now.allocated - before.allocated - (now.live - before.live)
+	room := max(headroom, garbage*float64(collectionGap)/float64(max(now.at.Sub(before.at), 1)))
+	return int(min(max(100*room/max(now.live, 1), leastPercent), mostPercent))
 }
