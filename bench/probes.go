@@ -79,16 +79,25 @@ func (t *trial) idleSince(before sample) result {
 	}}
 }
 
+// launchOnEmptyLog returns the log that the agent follows, for the caller to write and close.
+func (t *trial) launchOnEmptyLog() (*os.File, error) {
+	file, err := os.Create(filepath.Join(t.In, "access.log"))
+	if err != nil {
+		return nil, err
+	}
+	if err := t.launch(); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
 // probeTrickle appends a line each second. The first line only awaits the start.
 func probeTrickle(t *trial) (result, error) {
-	file, err := os.Create(filepath.Join(t.In, "access.log"))
+	file, err := t.launchOnEmptyLog()
 	if err != nil {
 		return result{}, err
 	}
 	defer file.Close()
-	if err := t.launch(); err != nil {
-		return result{}, err
-	}
 	var before sample
 	for r := range records(1 + trickleLines) {
 		if r.index == 1 {
@@ -108,14 +117,11 @@ func probeTrickle(t *trial) (result, error) {
 // probeDelay appends a line, waits until it is written, and pauses for a random time, so
 // that it cannot fall into step with an agent's timer. The first line only awaits the start.
 func probeDelay(t *trial) (result, error) {
-	file, err := os.Create(filepath.Join(t.In, "access.log"))
+	file, err := t.launchOnEmptyLog()
 	if err != nil {
 		return result{}, err
 	}
 	defer file.Close()
-	if err := t.launch(); err != nil {
-		return result{}, err
-	}
 	var delays []time.Duration
 	var size int64
 	var waited time.Duration
