@@ -122,3 +122,26 @@ func SameLines(t testing.TB, got, want []string) {
 			len(got), len(want), len(lost), lost[:min(5, len(lost))], len(extra), extra[:min(5, len(extra))])
 	}
 }
+
+// DeadLetters returns the dead letters that are stored below a state folder, a line each.
+func DeadLetters(t testing.TB, dir string) (letters []string) {
+	t.Helper()
+	for path, content := range Files(t, dir) {
+		for line := range strings.Lines(content) {
+			if strings.HasSuffix(path, ".jsonl") && strings.Contains(line, `"reason"`) {
+				letters = append(letters, line)
+			}
+		}
+	}
+	return letters
+}
+
+// WantIn fails the test for each part that text lacks.
+func WantIn(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in:\n%.2000s", part, text)
+		}
+	}
+}

@@ -133,24 +133,8 @@ func (s site) check(flags []string) (output string, status int) {
 	return s.Run(append([]string{"check", "--connect"}, flags...)...)
 }
 
-func (s site) deadLetters() (letters []string) {
-	for path, content := range harness.Files(s.t, s.Path("state")) {
-		for line := range strings.Lines(content) {
-			if strings.HasSuffix(path, ".jsonl") && strings.Contains(line, `"reason"`) {
-				letters = append(letters, line)
-			}
-		}
-	}
-	return letters
-}
-
-func (s site) wantIn(text string, parts ...string) {
-	s.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			s.t.Errorf("want %q in:\n%.2000s", part, text)
-		}
-	}
+func (s site) deadLetters() []string {
+	return harness.DeadLetters(s.t, s.Path("state"))
 }
 
 func numbered(prefix string, count int) []string {

@@ -56,7 +56,7 @@ func TestRowsAreThoseOfFlume(t *testing.T) {
 	if diff := cmp.Diff(theirs.rows(), ours.rows()); diff != "" {
 		t.Errorf("-Flume +Millrace:\n%s", diff)
 	}
-	ours.wantIn(text(ours.deadLetters()), "no match", "does not match")
+	harness.WantIn(ours.t, text(ours.deadLetters()), "no match", "does not match")
 }
 
 func TestWhatHBaseRefusesGoesToDeadLetters(t *testing.T) {
@@ -82,7 +82,7 @@ func TestWhatHBaseRefusesGoesToDeadLetters(t *testing.T) {
 		t.Errorf("got %d dead letters, want %d", len(letters), len(bad))
 	}
 	reasons := regexp.MustCompile(`"reason":"[^"]*"`).FindAllString(text(letters), -1)
-	s.wantIn(text(reasons), "hbase.server.keyvalue.maxsize", "key is empty", "allows 32767", "does not match")
+	harness.WantIn(s.t, text(reasons), "hbase.server.keyvalue.maxsize", "key is empty", "allows 32767", "does not match")
 }
 
 func TestCheckNamesWhatIsWrong(t *testing.T) {
@@ -97,7 +97,7 @@ func TestCheckNamesWhatIsWrong(t *testing.T) {
 		"znodeParent = /elsewhere": "knows of no HBase under /elsewhere",
 	} {
 		output, status := s.check(s.conf(key))
-		if s.wantIn(output, want); (status == 0) != (want == "") {
+		if harness.WantIn(s.t, output, want); (status == 0) != (want == "") {
 			t.Errorf("with %s the status is %d:\n%s", key, status, output)
 		}
 	}
@@ -135,7 +135,7 @@ func TestKerberosWithTheSiteFile(t *testing.T) {
 	rig.Must(kdc.AddPrincipal("other/localhost"))(t)
 	site("other", "authentication")
 	output, _ := s.check(flags)
-	s.wantIn(output, "refuses a ticket for other/localhost")
+	harness.WantIn(s.t, output, "refuses a ticket for other/localhost")
 
 	site("hbase", "privacy")
 	agent := s.Start(flags...)

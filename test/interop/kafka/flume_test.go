@@ -36,7 +36,7 @@ func TestRecordsAreThoseOfFlume(t *testing.T) {
 		want = append(want, "{key="+strings.Fields(line)[0]+"} "+line)
 	}
 	harness.SameLines(t, theirs.out(), want)
-	ours.wantIn(text(theirs.deadLetters("read")), "plain text", "parseAsFlumeEvent = false")
+	harness.WantIn(ours.t, text(theirs.deadLetters("read")), "plain text", "parseAsFlumeEvent = false")
 }
 
 func TestRollingChangeFromFlume(t *testing.T) {

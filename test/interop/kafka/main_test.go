@@ -303,22 +303,6 @@ func (s site) flume(source, channel, sink []string) *rig.Server {
 }
 
 // deadLetters returns the stored dead letters of an agent, a line each.
-func (s site) deadLetters(name string) (letters []string) {
-	for path, content := range harness.Files(s.t, s.Path(name+".state")) {
-		for line := range strings.Lines(content) {
-			if strings.HasSuffix(path, ".jsonl") && strings.Contains(line, `"reason"`) {
-				letters = append(letters, line)
-			}
-		}
-	}
-	return letters
-}
-
-func (s site) wantIn(text string, parts ...string) {
-	s.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			s.t.Errorf("want %q in:\n%.2000s", part, text)
-		}
-	}
+func (s site) deadLetters(name string) []string {
+	return harness.DeadLetters(s.t, s.Path(name+".state"))
 }

@@ -57,7 +57,7 @@ func TestHeadersBothWaysWithKcat(t *testing.T) {
 	harness.SameLines(t, s.consume("-f", `%k|%p|%T|%h|%s\n`), []string{"用户|2|1700000000123|origin=web-1|" + line})
 
 	s.Once(s.conf("read", s.source("header.from = origin"), memory(), s.files("sink.serializer = header_and_text"))...)
-	s.wantIn(text(s.out()), "key=用户", "partition=2", "offset=0", "timestamp=1700000000123", "from=web-1", "topic="+s.topic, line)
+	harness.WantIn(s.t, text(s.out()), "key=用户", "partition=2", "offset=0", "timestamp=1700000000123", "from=web-1", "topic="+s.topic, line)
 }
 
 func TestWhatNoBrokerTakesGoesToDeadLetters(t *testing.T) {
@@ -86,7 +86,7 @@ func TestWhatNoBrokerTakesGoesToDeadLetters(t *testing.T) {
 			if len(letters) != len(bad) {
 				t.Errorf("got %d dead letters, want %d", len(letters), len(bad))
 			}
-			s.wantIn(strings.NewReplacer("xxxx", "", "yyyy", "").Replace(text(letters)), "the record has 2000", "MESSAGE_TOO_LARGE", "has no partition 7",
+			harness.WantIn(s.t, strings.NewReplacer("xxxx", "", "yyyy", "").Replace(text(letters)), "the record has 2000", "MESSAGE_TOO_LARGE", "has no partition 7",
 				"does not hold a partition", "cannot name a topic", "INVALID_RECORD", "the topic absent does not exist")
 		})
 	}
@@ -100,8 +100,8 @@ func TestSourceToSinkDoesNotLoop(t *testing.T) {
 	s.produce(lines)
 	conf := s.conf("copy", s.source(), memory(), copied.sink())
 	checked, _ := s.Run("check", conf[0], conf[1])
-	s.wantIn(checked, "back to where they came from")
-	s.wantIn(s.Once(conf...), "would send events back")
+	harness.WantIn(s.t, checked, "back to where they came from")
+	harness.WantIn(s.t, s.Once(conf...), "would send events back")
 	harness.SameLines(t, copied.consume(), lines)
 
 	more := numbered(routed.topic, 10)
