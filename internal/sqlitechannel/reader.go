@@ -101,21 +101,29 @@ func (r *reader) read(ctx context.Context) error {
 }
 
 func (r *reader) putNext() error {
+	if b := r.recent.take(r.position); b != nil {
+		r.put(b)
+		return nil
+	}
 	batches, err := r.fetch(r.position, func(ctx context.Context, conn sqldb.Conn, from, to int64) error {
 		r.env.Counters.Dropped.Add(to - from)
 		r.env.Log.Error("a batch is damaged; going on with the rest, and keeping it in the table damaged", "file", r.path, "events", to-from)
 		return conn.Exec(ctx, "INSERT INTO damaged SELECT * FROM batches WHERE last = ?", integer(to))
 	})
 	for _, b := range batches {
-		if b.Range.Stream = r.stream.ID(); b.Range.From < r.position {
-			whole := b
-			b = whole.Within(r.position, whole.Range.To)
-			whole.Release()
-		}
-		r.position = b.Range.To
-		r.env.Out.Put(b)
+		r.put(b)
 	}
 	return err
+}
+
+func (r *reader) put(b *event.Batch) {
+	if b.Range.Stream = r.stream.ID(); b.Range.From < r.position {
+		whole := b
+		b = whole.Within(r.position, whole.Range.To)
+		whole.Release()
+	}
+	r.position = b.Range.To
+	r.env.Out.Put(b)
 }
 
 var errEnough = errors.New("enough")

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -63,6 +64,7 @@ type store struct {
 	// The events in [first, next) are stored and not yet delivered.
 	first, next        atomic.Int64
 	added, freed, full wake.Signal
+	recent             recent
 
 	mu       sync.Mutex
 	users    int
@@ -194,6 +196,7 @@ func (s *store) close() error {
 		return nil
 	}
 	s.disconnect()
+	s.recent.take(math.MaxInt64)
 	return s.lock.Close()
 }
 

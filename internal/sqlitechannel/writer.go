@@ -111,6 +111,7 @@ func (w *writer) insert(ctx context.Context, conn sqldb.Conn, batches []*event.B
 	if err := conn.Exec(ctx, "COMMIT"); err != nil {
 		return err
 	}
+	w.recent.add(batches, w.next.Load())
 	w.next.Store(next)
 	w.added.Send()
 	return nil
