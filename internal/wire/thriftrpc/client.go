@@ -20,7 +20,10 @@ var errNotThrift = errors.New("the other side does not speak framed Thrift; chec
 // Client is the sending end of one connection.
 type Client struct {
 	encoding Encoding
-	called   uint32 // belongs to AppendCall
+	// These belong to AppendCall.
+	called     uint32
+	introduced bool
+
 	answered uint32 // belongs to NextReply
 }
 
@@ -44,6 +47,9 @@ func (c *Client) AppendCall(dst []byte, spans []rpc.Span, _ rpc.Origin) []byte {
 			}
 			dst = append(appendBytes(e, e.appendField(dst, 2, kindString), span.Batch.Body(i)), byte(kindStop))
 		}
+	}
+	if !c.introduced {
+		dst, c.introduced = e.appendPipelining(dst), true
 	}
 	return closeMessage(dst, start)
 }
@@ -78,6 +84,8 @@ func (c *Client) NextReply(data []byte) (int, rpc.Reply, error) {
 			reply.Err = rpc.Remote(r.bytes())
 		case v.messageType == typeReply && v.serial == c.answered && id == 0 && k == kindI32:
 			reply.Err = errorOf(r.i32())
+		case v.messageType == typeReply && isPipelining(id, k):
+			reply.Pipelines = r.i32() == pipeliningVersion
 		default:
 			r.skip(k, 0)
 		}
