@@ -7,9 +7,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/millrace-dev/millrace/internal/codec"
 )
 
 func writeFile(t *testing.T, path, text string) {
@@ -61,13 +64,67 @@ func TestVerify(t *testing.T) {
 	}
 }
 
+func TestOnlyNewRandomIDsPass(t *testing.T) {
+	const id, other = "1b4e28ba-2fa1-41d2-883f-0016d3cca427", "6f9619ff-8b86-4011-b42d-00c04fc964ff"
+	lines := accessLines(2)
+	want := expect(len(lines), withIDField)
+	want.blank = blankNewIDs
+	for second, valid := range map[string]bool{other: true, id: false, "z" + other[1:]: false, strings.Replace(other, "-4", "-1", 1): false} {
+		dir := t.TempDir()
+		writeFile(t, filepath.Join(dir, "all"), id+" "+lines[0]+second+" "+lines[1])
+		if err := verify(dir, want, false); (err == nil) != valid {
+			t.Errorf("%s: %v", second, err)
+		}
+	}
+}
+
+func TestEveryComponentHasAWorkload(t *testing.T) {
+	var settings strings.Builder
+	for _, w := range workloads {
+		var write func(name string)
+		write = func(name string) {
+			if config := millrace.configs.Lookup(name); config != nil {
+				text := config.Tree.Root.String()
+				settings.WriteString(strings.ToLower(text) + "\n")
+				for _, used := range regexp.MustCompile(`template "(.*?)"`).FindAllStringSubmatch(text, -1) {
+					write(used[1])
+				}
+			}
+		}
+		write(w.template())
+		write(w.template() + " sender")
+	}
+	pages, _ := filepath.Glob("../docs/reference/*-*.md")
+	if len(pages) == 0 {
+		t.Fatal("the reference is missing")
+	}
+	for _, path := range pages {
+		kind, name, _ := strings.Cut(strings.TrimSuffix(filepath.Base(path), ".md"), "-")
+		name = strings.TrimPrefix(name, "processor-")
+		if kind == "config" || name == "default" || name == "replicating" {
+			continue // A filter handles no events, and the defaults need no key.
+		}
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		names := []string{name}
+		for _, alias := range regexp.MustCompile("`(\\S+?)`").FindAllSubmatch(regexp.MustCompile("Also named .*").Find(text), -1) {
+			names = append(names, regexp.QuoteMeta(strings.ToLower(string(alias[1]))))
+		}
+		if !regexp.MustCompile(kind + `\S*\.type = (` + strings.Join(names, "|") + `)\n`).MatchString(settings.String()) {
+			t.Errorf("no workload uses the %s %s", name, kind)
+		}
+	}
+}
+
 func TestBaselineCompressionKeepsEveryLine(t *testing.T) {
 	const count = 8000
-	for name, extension := range map[string]string{"gzip": ".gz", "snappy": ".snappy", "zstd": ".zst"} {
+	for name := range packers {
 		var packed bytes.Buffer
 		dir := t.TempDir()
 		err := compress(name, &packed, strings.NewReader(strings.Join(accessLines(count), "")))
-		writeFile(t, filepath.Join(dir, "all", "lines"+extension), packed.String())
+		writeFile(t, filepath.Join(dir, "all", "lines"+codec.Find(name).Extension), packed.String())
 		if err := errors.Join(err, verify(dir, expect(count, unchanged), false)); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -11,9 +11,12 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/millrace-dev/millrace/internal/codec"
 )
@@ -21,20 +24,25 @@ import (
 // packers call the libraries directly, at their default levels, so that the baseline
 // shares no cost with Millrace's own code. Each core makes its own packer.
 var packers = map[string]func() func(dst, src []byte) []byte{
-	"gzip": func() func(dst, src []byte) []byte {
-		w := gzip.NewWriter(nil)
-		return func(dst, src []byte) []byte {
-			buffer := bytes.NewBuffer(dst[:0])
-			w.Reset(buffer)
-			_, _ = w.Write(src) // A buffer takes everything.
-			_ = w.Close()
-			return buffer.Bytes()
-		}
-	},
+	"gzip": func() func(dst, src []byte) []byte { return streamPacker(gzip.NewWriter(nil), (*gzip.Writer).Reset) },
 	"snappy": func() func(dst, src []byte) []byte {
 		return func(dst, src []byte) []byte {
 			// Hadoop puts a block's plain and packed lengths before it.
 			packed := len(s2.EncodeSnappy(dst[8:], src))
+			binary.BigEndian.PutUint64(dst, uint64(len(src))<<32|uint64(packed))
+			return dst[:8+packed]
+		}
+	},
+	"deflate": func() func(dst, src []byte) []byte { return streamPacker(zlib.NewWriter(nil), (*zlib.Writer).Reset) },
+	"bzip2": func() func(dst, src []byte) []byte {
+		// Hadoop's blocks of 900 KB. Neither call fails with these arguments.
+		w, _ := bzip2.NewWriter(nil, &bzip2.WriterConfig{Level: bzip2.BestCompression})
+		return streamPacker(w, func(w *bzip2.Writer, dst io.Writer) { _ = w.Reset(dst) })
+	},
+	"lz4": func() func(dst, src []byte) []byte {
+		var compressor lz4.Compressor
+		return func(dst, src []byte) []byte {
+			packed, _ := compressor.CompressBlock(src, dst[8:]) // There is room for the worst case.
 			binary.BigEndian.PutUint64(dst, uint64(len(src))<<32|uint64(packed))
 			return dst[:8+packed]
 		}
@@ -45,13 +53,23 @@ var packers = map[string]func() func(dst, src []byte) []byte{
 	},
 }
 
+func streamPacker[W io.WriteCloser](w W, reset func(W, io.Writer)) func(dst, src []byte) []byte {
+	return func(dst, src []byte) []byte {
+		buffer := bytes.NewBuffer(dst[:0])
+		reset(w, buffer)
+		_, _ = w.Write(src) // A buffer takes everything.
+		_ = w.Close()
+		return buffer.Bytes()
+	}
+}
+
 // compress packs blocks of the size that Millrace uses on all cores, and writes them in order.
 func compress(name string, dst io.Writer, src io.Reader) error {
 	if packers[name] == nil {
 		return fmt.Errorf("there is no baseline for the codec %q", name)
 	}
 	size := codec.Find(name).MemberSize
-	if name == "snappy" {
+	if name == "snappy" || name == "lz4" {
 		size = 128 << 10 // A member has several blocks, so that each fits Hadoop's buffer.
 	}
 	var mu sync.Mutex

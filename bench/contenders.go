@@ -32,7 +32,7 @@ var (
 		name: "millrace", title: "Millrace",
 		configs: templates("peers/flume/*", "peers/millrace/*"),
 		args: func(config, state string) []string {
-			return []string{"agent", "-n", "a", "-f", config, "--state-dir", state, "--stop-timeout", "2m"}
+			return []string{"agent", "-n", "a", "-f", config, "--state-dir", state}
 		},
 	}
 	fluentBit = &contender{
@@ -40,18 +40,20 @@ var (
 		configs: templates("peers/fluent-bit/*"),
 		args:    func(config, _ string) []string { return []string{"-c", config} },
 	}
+	flume = &contender{
+		name: "flume", title: "Flume", program: "flume-ng", version: "version", tuning: "large batches",
+		configs: templates("peers/flume/*"),
+		args:    func(config, _ string) []string { return []string{"agent", "-n", "a", "-f", config, "-Xmx1g"} },
+	}
+	rsyslog = &contender{
+		name: "rsyslog", title: "rsyslog", program: "rsyslogd", version: "-v",
+		configs: templates("peers/rsyslog/*"),
+		args:    func(config, _ string) []string { return []string{"-n", "-iNONE", "-f", config} },
+	}
 	peers = []*contender{
 		fluentBit,
-		{
-			name: "flume", title: "Flume", program: "flume-ng", version: "version", tuning: "large batches",
-			configs: templates("peers/flume/*"),
-			args:    func(config, _ string) []string { return []string{"agent", "-n", "a", "-f", config, "-Xmx1g"} },
-		},
-		{
-			name: "rsyslog", title: "rsyslog", program: "rsyslogd", version: "-v",
-			configs: templates("peers/rsyslog/*"),
-			args:    func(config, _ string) []string { return []string{"-n", "-iNONE", "-f", config} },
-		},
+		flume,
+		rsyslog,
 		{
 			name: "syslog-ng", title: "syslog-ng", program: "syslog-ng", version: "--version",
 			configs: templates("peers/syslog-ng/*"),

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -65,16 +63,12 @@ func (s *searchServer) progress(t *trial) float64 {
 }
 
 func (s *searchServer) fetch(t *trial) error {
-	file, err := os.Create(filepath.Join(t.Out, onlyPartition))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	out := bufio.NewWriter(file)
-	// Each contender has its own name for the line.
-	err = s.Each(t.Place, `[\@message,log].0`, func(line string) { fmt.Fprintln(out, line) })
+	err := writeOutput(t, func(out *bufio.Writer) error {
+		// Each contender has its own name for the line.
+		return s.Each(t.Place, `[\@message,log].0`, func(line string) { fmt.Fprintln(out, line) })
+	})
 	_, deleteErr := s.Do(http.MethodDelete, "/"+t.Place, "")
-	return errors.Join(err, out.Flush(), deleteErr)
+	return errors.Join(err, deleteErr)
 }
 
 func (s *searchServer) stop() { s.Stop() }

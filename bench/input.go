@@ -98,6 +98,9 @@ const (
 )
 
 var (
+	// noInput is for a source that makes its own events.
+	noInput = &input{}
+
 	accessLog = &input{"access", func(dst []byte, r *record, _ bool) []byte { return append(r.appendAccess(dst), '\n') }}
 	jsonLog   = &input{"json", func(dst []byte, r *record, _ bool) []byte { return append(r.appendJSON(dst), '\n') }}
 
@@ -121,6 +124,9 @@ var (
 // generate returns the input's file, which is alone in its folder. The file is kept for
 // the next workload, but only one input is on disk at a time.
 func (in *input) generate(dir string, count int) (string, error) {
+	if in == noInput {
+		return "", nil
+	}
 	dir = filepath.Join(dir, "input")
 	path := filepath.Join(dir, fmt.Sprint(in.name, "-", count, ".log"))
 	if _, err := os.Stat(path); err == nil {

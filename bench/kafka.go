@@ -80,6 +80,13 @@ func (s *kafkaSource) create(topic string) error {
 	return s.Await(func(*rig.Server) error { _, err := s.count(topic); return err })
 }
 
+func (s *kafkaSource) delete(topic string) error {
+	request := kmsg.NewPtrDeleteTopicsRequest()
+	request.TopicNames, request.Topics = []string{topic}, []kmsg.DeleteTopicsRequestTopic{{Topic: &topic}}
+	_, err := request.RequestWith(context.Background(), s.client)
+	return err
+}
+
 // count returns how many events a topic holds.
 func (s *kafkaSource) count(topic string) (total int64, err error) {
 	request := kmsg.NewPtrListOffsetsRequest()
@@ -141,9 +148,19 @@ func (s kafkaDestination) fetch(t *trial) error {
 		return err
 	}
 	defer file.Close()
-	err = s.kcat(file, "-C", "-t", t.Place, "-e")
-	request := kmsg.NewPtrDeleteTopicsRequest()
-	request.TopicNames, request.Topics = []string{t.Place}, []kmsg.DeleteTopicsRequestTopic{{Topic: &t.Place}}
-	_, deleteErr := request.RequestWith(context.Background(), s.client)
-	return errors.Join(err, deleteErr)
+	return errors.Join(s.kcat(file, "-C", "-t", t.Place, "-e"), s.delete(t.Place))
 }
+
+// A kafkaChannel has a new topic and group for each trial. The agent writes the output itself.
+type kafkaChannel struct{ *kafkaSource }
+
+func serveKafkaChannel(j *job) (server, error) {
+	s, err := serveFromKafka(j)
+	if err != nil {
+		return nil, err
+	}
+	return kafkaChannel{s.(*kafkaSource)}, nil
+}
+
+func (s kafkaChannel) prepare(t *trial) error { return kafkaDestination(s).prepare(t) }
+func (s kafkaChannel) fetch(t *trial) error   { return s.delete(t.Place) }

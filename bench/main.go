@@ -38,7 +38,7 @@ func main() {
 	flag.StringVar(&o.peers, "peers", "", "the `peers` to run, with commas between, or none: "+strings.Join(peerNames(), ", ")+" (default all that are installed)")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "a `folder` on the disk to measure")
 	flag.StringVar(&o.write, "write", "", "a `page` whose results to replace, such as docs/performance.md")
-	flag.BoolVar(&o.servers, "servers", false, "also run the workloads that install and start HDFS and Kafka")
+	flag.BoolVar(&o.servers, "servers", false, "also run the workloads that install and start a server")
 	flag.BoolVar(&o.growth, "growth", false, "also run Millrace on a tenth of each input")
 	codec := flag.String("compress", "", "only compress standard input with this `codec`, as its baseline does")
 	flag.Parse()

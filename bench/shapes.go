@@ -18,6 +18,11 @@ func (s shape) input(name string) *input {
 
 func (s shape) unchanged(dst []byte, r *record) ([]byte, string) { return s(dst, r), onlyPartition }
 
+// after wants each event behind a mark, which shows where one of several lines begins.
+func (s shape) after(mark string) outcome {
+	return func(dst []byte, r *record) ([]byte, string) { return s.unchanged(join(dst, mark), r) }
+}
+
 var (
 	// shortLine has 20 bytes on average, with its line feed.
 	shortLine shape = func(dst []byte, r *record) []byte {
@@ -32,6 +37,11 @@ var (
 	chineseLine shape = func(dst []byte, r *record) []byte {
 		return join(dst, r.date, " 信息 [订单服务] 来自 ", r.ip, " 的用户在第", r.shop, "号店铺访问了 ", r.path,
 			"，服务器返回状态码", r.status, "，共", r.length, "字节，库存与支付记录均已同步。")
+	}
+
+	stackTrace shape = func(dst []byte, r *record) []byte {
+		return join(r.appendAccess(dst), "\njava.lang.IllegalStateException: no stock for ", r.path,
+			"\n\tat com.example.shop.Stock.reserve(", r.path, ")\n\tat com.example.shop.Orders.place(", r.path, ")")
 	}
 
 	gbkLog = &input{"gbk", func(dst []byte, r *record, _ bool) []byte {

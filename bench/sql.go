@@ -85,3 +85,7 @@ func asRow(dst []byte, r *record) ([]byte, string) {
 	line, partition := unchanged(nil, r)
 	return fmt.Appendf(dst, `{"body":%q}`, line), partition
 }
+
+func asCSV(dst []byte, r *record) ([]byte, string) {
+	return append(r.appendQuoted(append(dst, '"'), `""`), '"'), onlyPartition
+}

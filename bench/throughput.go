@@ -22,9 +22,9 @@ type sample struct {
 func (t *trial) sample(share float64) sample { return sample{share, time.Since(t.started), t.cpu()} }
 
 func measureThroughput(t *trial) (result, error) {
-	expected := t.expected
-	if want := t.wantOf[t.contender]; want != nil {
-		expected = expect(t.lines, want)
+	counter, counted := t.server.(*tally)
+	if !counted {
+		t.wanted = t.expected(t.contender)
 	}
 	if err := t.launch(); err != nil {
 		return result{}, err
@@ -34,14 +34,14 @@ func measureThroughput(t *trial) (result, error) {
 		if err := t.awaitListening(); err != nil {
 			return result{}, err
 		}
-		go func() { sent <- t.send(t.address(), t.Input) }()
+		go func() { sent <- t.send(t) }()
 	}
 
 	var work sample
 	var capped bool
 	var err error
 	if t.contender != baseline && (t.contender != millrace || !t.once) {
-		work, capped, err = t.follow(expected)
+		work, capped, err = t.follow()
 	}
 	if err == nil && (t.contender == baseline || t.contender == millrace) {
 		err = t.finish()
@@ -67,20 +67,27 @@ func measureThroughput(t *trial) (result, error) {
 	if t.contender != baseline {
 		r.values[peakMemory] = peak
 	}
-	return r, errors.Join(err, verify(t.Out, expected, capped))
+	if counted {
+		return r, errors.Join(err, counter.check(t, capped))
+	}
+	return r, errors.Join(err, verify(t.Out, t.wanted, capped))
+}
+
+// progress returns the share of the output that is written.
+func (t *trial) progress() float64 {
+	if remote, ok := t.server.(destination); ok {
+		return remote.progress(t)
+	}
+	return float64(t.written()) / float64(t.wanted.bytes)
 }
 
 // follow waits for the output to reach its size. A peer that is still writing at the time
 // cap is rated on the second half of that time, so that starting and warming up count less against it.
-func (t *trial) follow(expected *digest) (work sample, capped bool, err error) {
-	progress := func() float64 { return float64(t.written()) / float64(expected.bytes) }
-	if remote, ok := t.server.(destination); ok {
-		progress = func() float64 { return remote.progress(t) }
-	}
+func (t *trial) follow() (work sample, capped bool, err error) {
 	var first, halfway, last sample
 	for {
 		var share float64
-		if err := t.await("more output", pollInterval, func() bool { share = progress(); return share > last.share }); err != nil {
+		if err := t.await("more output", pollInterval, func() bool { share = t.progress(); return share > last.share }); err != nil {
 			return last, false, err
 		}
 		last = t.sample(share)

@@ -19,36 +19,51 @@ import (
 	"github.com/millrace-dev/millrace/test/interop/rig"
 )
 
-// patience is how long an agent may show no progress before it has failed.
-const patience = 40 * time.Second
+const (
+	// patience is how long an agent may show no progress before it has failed.
+	patience = 40 * time.Second
+	// ampleStop lets Millrace deliver and sync all that it holds.
+	ampleStop = 2 * time.Minute
+)
 
 // A job is a workload with what all its trials share.
 type job struct {
 	*workload
 	options
 	// Input is the file to read or send.
-	Input    string
-	server   server
-	expected *digest
+	Input  string
+	server server
+	// digests has what a contender must write, and under nil what most must.
+	digests map[*contender]*digest
 }
 
 func newJob(w *workload, o options) (j *job, err error) {
-	j = &job{workload: w, options: o}
+	j = &job{workload: w, options: o, digests: map[*contender]*digest{}}
 	if w.probe != nil {
 		return j, nil
 	}
 	if j.Input, err = cmp.Or(w.input, accessLog).generate(o.dir, o.lines); err != nil {
 		return nil, err
 	}
-	want := w.want
-	if want == nil {
-		want = unchanged
-	}
-	j.expected = expect(o.lines, want)
 	if w.serve != nil {
 		j.server, err = w.serve(j)
 	}
 	return j, err
+}
+
+func (j *job) expected(c *contender) *digest {
+	want := j.wantOf[c]
+	if want == nil {
+		c, want = nil, j.want
+	}
+	if want == nil {
+		want = unchanged
+	}
+	if j.digests[c] == nil {
+		j.digests[c] = expect(j.lines, want, j.alsoIn...)
+		j.digests[c].blank = j.blank
+	}
+	return j.digests[c]
 }
 
 // A trial is one run of one entry. Templates see its exported fields.
@@ -56,13 +71,15 @@ type trial struct {
 	*job
 	entry
 	// In is the folder of files to follow, Out that for output, and State that for all else.
-	In, Out, State string
-	Port           int
+	In, Out, State   string
+	Port, SecondPort int
 	// Self is this program.
 	Self string
 	// Remote and Place are a server's address, and the folder or topic on it.
 	Remote, Place string
 
+	// wanted is nil if the events are only counted.
+	wanted    *digest
 	started   time.Time
 	processes []*process
 }
@@ -94,11 +111,11 @@ func (j *job) try(e entry) result {
 }
 
 func (t *trial) prepare() error {
-	ports, err := rig.FreePorts(1)
+	ports, err := rig.FreePorts(2)
 	if err != nil {
 		return err
 	}
-	t.Port = ports[0]
+	t.Port, t.SecondPort = ports[0], ports[1]
 	t.Self, err = os.Executable()
 	err = errors.Join(err, os.MkdirAll(t.In, 0o755), os.Mkdir(t.Out, 0o755))
 	if t.linesPerFile > 0 {
@@ -114,7 +131,9 @@ func (t *trial) prepare() error {
 	return err
 }
 
-func (t *trial) address() string { return fmt.Sprint("127.0.0.1:", t.Port) }
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+func (t *trial) address() string { return loopback(t.Port) }
 
 // launch starts the agent and, if there is a template for one, the agent that sends to it.
 func (t *trial) launch() error {
@@ -123,7 +142,7 @@ func (t *trial) launch() error {
 			return err
 		}
 	}
-	if err := t.spawn(t.configs.Lookup(t.template())); err != nil {
+	if err := t.spawn(t.configs.Lookup(t.template()), ampleStop); err != nil {
 		return err
 	}
 	sender := t.configs.Lookup(t.template() + " sender")
@@ -133,12 +152,13 @@ func (t *trial) launch() error {
 	if err := t.awaitListening(); err != nil {
 		return err
 	}
-	return t.spawn(sender)
+	return t.spawn(sender, ampleStop)
 }
 
 // fill runs an agent without a sink until its channel holds all the input. That is not measured.
 func (t *trial) fill(config *template.Template) error {
-	if err := t.spawn(config); err != nil {
+	// Its stop waits in vain for the channel to drain.
+	if err := t.spawn(config, time.Second); err != nil {
 		return err
 	}
 	<-t.processes[0].Exited()
@@ -156,7 +176,10 @@ func (t *trial) Include(name string) (string, error) {
 	if err := t.configs.ExecuteTemplate(&text, name, t); err != nil {
 		return "", err
 	}
-	path := filepath.Join(t.State, name+".conf")
+	if filepath.Ext(name) == "" {
+		name += ".conf"
+	}
+	path := filepath.Join(t.State, name)
 	return path, os.WriteFile(path, text.Bytes(), 0o644)
 }
 
@@ -166,7 +189,19 @@ func (t *trial) Folder(name string) (string, error) {
 	return path, os.MkdirAll(path, 0o755)
 }
 
-func (t *trial) spawn(config *template.Template) error {
+// A sink is what a template needs to define one of several.
+type sink struct {
+	Name, Folder string
+	Tuned        bool
+}
+
+// Sink makes a folder for output, and describes a sink that writes to it.
+func (t *trial) Sink(name, folder string) (sink, error) {
+	path, err := t.Folder(folder)
+	return sink{name, path, t.Tuned}, err
+}
+
+func (t *trial) spawn(config *template.Template, stopTimeout time.Duration) error {
 	t.State = filepath.Join(filepath.Dir(t.Out), fmt.Sprint("state-", len(t.processes)))
 	if err := os.Mkdir(t.State, 0o755); err != nil {
 		return err
@@ -176,7 +211,7 @@ func (t *trial) spawn(config *template.Template) error {
 		return err
 	}
 	cmd := exec.Command(t.program, t.args(path, t.State)...)
-	if own, ok := t.server.(flumeServer); ok && t.contender.name == "flume" {
+	if own, ok := t.server.(flumeServer); ok && t.contender == flume {
 		if cmd, err = own.flume(path, t.State); err != nil {
 			return err
 		}
@@ -185,8 +220,11 @@ func (t *trial) spawn(config *template.Template) error {
 		cmd = exec.Command("taskset", append([]string{"-c", "0"}, cmd.Args...)...)
 	}
 	cmd.Dir = t.State
-	if t.contender == millrace && t.once {
-		cmd.Args = append(cmd.Args, "--once")
+	if t.contender == millrace {
+		cmd.Args = append(cmd.Args, "--stop-timeout", stopTimeout.String(), fmt.Sprint("--once=", t.once))
+	}
+	if own, ok := t.server.(adapter); ok {
+		own.adapt(t, cmd)
 	}
 	if t.started.IsZero() {
 		t.started = time.Now()
@@ -217,8 +255,13 @@ func (t *trial) await(what string, interval time.Duration, done func() bool) err
 }
 
 func (t *trial) awaitListening() error {
-	listening := rig.Listening(t.address())
-	return t.await("listening", time.Millisecond, func() bool { return listening(nil) == nil })
+	return t.await("listening", time.Millisecond, func() bool {
+		if t.udp {
+			_, bound := receiveQueue(t.Port)
+			return bound
+		}
+		return rig.Listening(t.address())(nil) == nil
+	})
 }
 
 // written returns the size of the output.

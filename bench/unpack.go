@@ -31,7 +31,7 @@ func unpack(dst io.Writer, path string) error {
 	codecs := codec.All()
 	if i := slices.IndexFunc(codecs, func(c *codec.Codec) bool { return c.Extension == extension }); i >= 0 {
 		read = func(dst io.Writer, src *bufio.Reader) error {
-			return untilEnd(src, func() error { return codecs[i].Unpack(dst, src) })
+			return unpackMembers(dst, src, codecs[i])
 		}
 	}
 	if read == nil {
@@ -50,6 +50,26 @@ func untilEnd(src *bufio.Reader, step func() error) error {
 			return err
 		}
 	}
+}
+
+func unpackMembers(dst io.Writer, src *bufio.Reader, c *codec.Codec) error {
+	skip := func(text string) bool {
+		next, _ := src.Peek(len(text))
+		if string(next) != text {
+			return false
+		}
+		_, _ = src.Discard(len(text)) // It has been peeked at.
+		return true
+	}
+	if !skip(c.Header) {
+		return codec.ErrDamaged
+	}
+	return untilEnd(src, func() error {
+		if c.Trailer != "" && skip(c.Trailer) {
+			return nil
+		}
+		return c.Unpack(dst, src)
+	})
 }
 
 // unpackSequence reads an uncompressed SequenceFile of LongWritable and BytesWritable.

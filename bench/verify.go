@@ -3,10 +3,13 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +22,8 @@ type digest struct {
 	hashes []uint64
 	sum    uint64
 	bytes  int64
+	// blank is the workload's.
+	blank func() func(line []byte)
 }
 
 func (d *digest) add(line []byte, partition string) {
@@ -28,13 +33,20 @@ func (d *digest) add(line []byte, partition string) {
 	d.bytes += int64(len(line)) + 1
 }
 
-func expect(count int, want outcome) *digest {
+// expect wants each line in its own partition, and in those of alsoIn.
+func expect(count int, want outcome, alsoIn ...string) *digest {
 	d := &digest{hashes: make([]uint64, 0, count)}
-	var line []byte
+	var event []byte
 	var partition string
 	for r := range records(count) {
-		if line, partition = want(line[:0], r); partition != "" {
+		if event, partition = want(event[:0], r); partition == "" {
+			continue
+		}
+		for line := range bytes.SplitSeq(event, []byte{'\n'}) {
 			d.add(line, partition)
+			for _, other := range alsoIn {
+				d.add(line, other)
+			}
 		}
 	}
 	return d
@@ -44,13 +56,17 @@ func expect(count int, want outcome) *digest {
 // an agent that was cut short may lack lines, and its files may end within one.
 func verify(dir string, want *digest, cutShort bool) error {
 	got := &digest{hashes: make([]uint64, 0, len(want.hashes))}
+	blank := func([]byte) {}
+	if want.blank != nil {
+		blank = want.blank()
+	}
 	err := filepath.WalkDir(dir, func(path string, file fs.DirEntry, err error) error {
 		// Hadoop's local file system keeps checksums beside the files.
 		if err != nil || file.IsDir() || filepath.Ext(path) == ".crc" {
 			return err
 		}
 		partition, _, _ := strings.Cut(path[len(dir)+1:], "/")
-		lines := &lineWriter{each: func(line []byte) { got.add(line, partition) }}
+		lines := &lineWriter{each: func(line []byte) { blank(line); got.add(line, partition) }}
 		if err := unpack(lines, path); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
@@ -87,6 +103,16 @@ func differences(got, want []uint64) (lost, repeated, altered int) {
 		}
 	}
 	return lost, repeated, altered
+}
+
+// writeOutput makes the file that is verified, for output that went elsewhere. Flush reports write errors.
+func writeOutput(t *trial, fill func(*bufio.Writer) error) error {
+	file, err := os.Create(filepath.Join(t.Out, onlyPartition))
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 1<<20)
+	return errors.Join(fill(out), out.Flush(), file.Close())
 }
 
 type lineWriter struct {

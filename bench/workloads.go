@@ -3,9 +3,9 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
+	"os/exec"
 	"slices"
 )
 
@@ -20,11 +20,19 @@ type workload struct {
 	input *input
 	// linesPerFile spreads the access log over many files.
 	linesPerFile int
+	// container turns the lines of such a file into its content.
+	container func(lines []byte) []byte
 	// send gives the input to a listening agent. Without it the agent reads the file.
-	send func(address, path string) error
+	send func(*trial) error
+	// udp says that the agent listens for datagrams.
+	udp bool
 	// want says what must become of a record, and defaults to unchanged. wantOf has exceptions.
 	want   outcome
 	wantOf map[*contender]outcome
+	// alsoIn names further partitions that must hold every line.
+	alsoIn []string
+	// blank returns a function that overwrites the part of a written line that cannot be foreseen, if it is valid.
+	blank func() func(line []byte)
 	// once runs Millrace with --once, where the size of its output cannot tell that it is done.
 	once bool
 	// oneCore holds every contender to one core.
@@ -44,7 +52,7 @@ type workload struct {
 var workloads = []*workload{
 	{name: "mem", baseline: "dd"},
 	{name: "disk", baseline: "dd"},
-	{name: "grep", want: failedRequests},
+	{name: "grep", want: outcome(unchanged).ifFailed},
 	{name: "tcp", send: sendStream, baseline: "dd"},
 	{name: "start", probe: probeStart},
 	{name: "idle", probe: probeIdle},
@@ -52,24 +60,55 @@ var workloads = []*workload{
 	{name: "trickle", like: "mem", probe: probeTrickle},
 	{name: "one-core", like: "mem", oneCore: true, baseline: "dd"},
 	{name: "short-lines", like: "mem", scale: 2, input: shortLine.input("short"), want: shortLine.unchanged},
+	{name: "short-disk", like: "disk", scale: 2, input: shortLine.input("short"), want: shortLine.unchanged},
 	{name: "long-lines", scale: 0.001, input: longLine.input("long"), want: longLine.unchanged, baseline: "dd"},
+	{name: "long-disk", scale: 0.001, input: longLine.input("long"), want: longLine.unchanged, baseline: "dd"},
+	{name: "long-tcp", scale: 0.001, input: longLine.input("long"), send: sendStream, want: longLine.unchanged, baseline: "dd"},
 	{name: "utf-8", like: "mem", input: chineseLine.input("utf-8"), want: chineseLine.unchanged, baseline: "dd"},
+	{name: "utf-8-grep", input: chineseLine.input("utf-8"), want: outcome(chineseLine.unchanged).ifFailed},
 	{name: "gbk", input: gbkLog, want: chineseLine.unchanged},
+	{
+		name: "multiline", scale: 0.4, input: stackTrace.input("traces"), once: true,
+		want: stackTrace.after("> "), wantOf: map[*contender]outcome{millrace: stackTrace.after("{} ")},
+	},
 	{name: "exec"},
 	{name: "spool", linesPerFile: linesPerSpooledFile, baseline: "cat"},
+	{name: "blob", linesPerFile: linesPerSpooledFile},
+	{name: "avro-records", linesPerFile: linesPerAvroFile, container: asAvroFile, once: true},
 	{name: "many-files", linesPerFile: linesPerTailedFile, baseline: "cat"},
 	{name: "acks", send: sendAndReadAcks},
+	{name: "spillable"},
+	{name: "replicate", scale: 0.6, alsoIn: []string{"copy"}},
+	{name: "sink-groups", scale: 0.6, alsoIn: []string{"copy"}},
+	{name: "balance"},
+	{name: "null", serve: serveTally, inProcess: true, once: true},
+	{name: "stress", serve: serveTally, inProcess: true, once: true, scale: 40, input: noInput},
+	{name: "seq", scale: 4, input: noInput, want: asNumber},
+	{
+		name: "logger", serve: serveConsole, inProcess: true, once: true, scale: 0.6,
+		input: shortLine.input("short"), want: shortLine.unchanged, wantOf: map[*contender]outcome{flume: asFlumeLogs},
+	},
 	{name: "backlog", scale: 11, once: true, byName: true},
 	{name: "extract", want: withHeaders, wantOf: map[*contender]outcome{fluentBit: withFields}},
 	{name: "headers", want: withHeaders, wantOf: map[*contender]outcome{fluentBit: withFields}},
+	{name: "remove-header", scale: 0.6, want: withStatusHeader, wantOf: map[*contender]outcome{fluentBit: withStatusField}},
 	{name: "stamp"},
+	{name: "uuid", want: withIDHeader, wantOf: map[*contender]outcome{fluentBit: withIDField, rsyslog: withIDField}, blank: blankNewIDs},
+	{name: "throttle"},
 	{name: "time", want: byHour},
 	{name: "expr", input: jsonLog, want: errorEvents},
 	{name: "dedupe"},
 	{name: "replace", want: masked},
 	{name: "json", input: jsonLog, want: byKindAndApp},
 	{name: "syslog", input: syslogStream, send: sendStream, want: tagged},
+	{name: "multiport", input: syslogStream, send: sendToTwoPorts, want: tagged},
+	{name: "syslog-udp", scale: 0.1, input: syslogStream, send: sendDatagrams, udp: true, want: tagged},
+	{name: "udp", scale: 0.1, send: sendDatagrams, udp: true},
 	{name: "http", input: httpBodies, send: sendRequests},
+	{name: "http-lines", send: sendLineRequests},
+	{name: "scribe", send: sendScribeCalls},
+	{name: "to-http", serve: serveEndpoint, inProcess: true, once: true, scale: 0.01},
+	{name: "to-http-json", serve: serveJSONEndpoint, inProcess: true, once: true, scale: 0.6},
 	{name: "hop"},
 	{name: "thrift-hop"},
 	{name: "default-roll", scale: 0.02},
@@ -80,6 +119,11 @@ var workloads = []*workload{
 	{name: "gzip", once: true, baseline: "library"},
 	{name: "snappy", once: true, baseline: "library"},
 	{name: "zstd", once: true, baseline: "library"},
+	{name: "deflate", once: true, baseline: "library"},
+	{name: "lz4", once: true, baseline: "library"},
+	{name: "lzo", once: true},
+	{name: "lzop", once: true},
+	{name: "bzip2", once: true, scale: 0.03, baseline: "library"},
 	{name: "partitions", input: jsonLog, want: byShop, once: true},
 	{name: "web", serve: serveHTML, inProcess: true, want: asWebItem, once: true, scale: 0.1},
 	{name: "web-api", serve: serveJSON, inProcess: true, want: asWholeItem, once: true, scale: 0.2},
@@ -87,10 +131,13 @@ var workloads = []*workload{
 	{name: "hdfs", serve: serveHDFS, once: true, baseline: "hdfs dfs -put"},
 	{name: "to-kafka", serve: serveToKafka, once: true, baseline: "kcat"},
 	{name: "from-kafka", serve: serveFromKafka, baseline: "kcat"},
+	{name: "kafka-channel", serve: serveKafkaChannel, scale: 0.4},
+	{name: "s3", serve: serveS3, once: true, scale: 0.4},
 	{name: "jdbc", baseline: "dd"},
 	{name: "to-postgresql", serve: serveToPostgreSQL, scale: 0.4, once: true, baseline: "psql"},
 	{name: "to-mariadb", serve: serveToMariaDB, scale: 0.2, once: true, baseline: "LOAD DATA"},
 	{name: "from-postgresql", serve: serveFromPostgreSQL, want: asRow, once: true, baseline: "psql"},
+	{name: "keedio", serve: serveFromPostgreSQL, scale: 0.4, want: asCSV, once: true},
 	{name: "hive", serve: serveHive, input: jsonLog, want: asColumns, once: true, scale: 0.6},
 	{name: "hbase", serve: serveHBase, once: true, scale: 0.1},
 	{name: "elasticsearch", serve: serveOpenSearch, once: true, scale: 0.05},
@@ -113,58 +160,15 @@ type server interface {
 	stop()
 }
 
+// An adapter is a server that changes how agents are started.
+type adapter interface {
+	adapt(*trial, *exec.Cmd)
+}
+
 // A destination is a server that tells what share of the events it has received.
 type destination interface {
 	progress(*trial) float64
 }
-
-// An outcome appends the line that a record must become, and names the file or folder
-// under the output folder that must hold it. No name means that the record is dropped.
-type outcome func(dst []byte, r *record) (line []byte, partition string)
-
-const onlyPartition = "all"
-
-func unchanged(dst []byte, r *record) ([]byte, string) { return r.appendAccess(dst), onlyPartition }
-
-func failedRequests(dst []byte, r *record) ([]byte, string) {
-	if r.status != "404" && r.status[0] != '5' {
-		return dst, ""
-	}
-	return unchanged(dst, r)
-}
-
-func withHeaders(dst []byte, r *record) ([]byte, string) {
-	return unchanged(join(dst, "{path=", r.path, ", method=", r.method, ", ip=", r.ip, ", status=", r.status, "} "), r)
-}
-
-func withFields(dst []byte, r *record) ([]byte, string) {
-	return unchanged(join(dst, r.path, " ", r.method, " ", r.ip, " ", r.status, " "), r)
-}
-
-func masked(dst []byte, r *record) ([]byte, string) {
-	line, partition := unchanged(dst, r)
-	return bytes.Replace(line, []byte(r.ip), []byte("x.x.x.x"), 1), partition
-}
-
-func tagged(dst []byte, r *record) ([]byte, string) { return unchanged(join(dst, syslogTag), r) }
-
-func byKindAndApp(dst []byte, r *record) ([]byte, string) {
-	if r.kind == "error" {
-		return r.appendJSON(dst), "errors-" + r.app
-	}
-	return r.appendJSON(dst), "events-" + r.app
-}
-
-func errorEvents(dst []byte, r *record) ([]byte, string) {
-	if r.kind != "error" {
-		return dst, ""
-	}
-	return r.appendJSON(dst), onlyPartition
-}
-
-func byHour(dst []byte, r *record) ([]byte, string) { return r.appendAccess(dst), r.date[12:14] }
-
-func byShop(dst []byte, r *record) ([]byte, string) { return r.appendJSON(dst), r.shop }
 
 func workloadNames() (names []string) {
 	for _, w := range workloads {

@@ -30,7 +30,7 @@ type flow struct {
 
 func (s *server) newFlow(t *testing.T, sink ...string) *flow {
 	f := &flow{Home: harness.NewHome(t), held: make(chan struct{}, 1)}
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.address})
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.Address})
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Method == http.MethodPut && f.hold.CompareAndSwap("before", ""):
@@ -46,7 +46,7 @@ func (s *server) newFlow(t *testing.T, sink ...string) *flow {
 	}))
 	t.Cleanup(proxy.Close)
 	f.Write("conf/core-site.xml", "<configuration><property><name>fs.s3a.endpoint</name><value>"+proxy.URL+"</value></property></configuration>")
-	f.Env = []string{"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey}
+	f.Env = []string{"AWS_ACCESS_KEY_ID=" + rig.S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + rig.S3SecretKey}
 	f.Write("agent.conf", `
 a1.sources = r1
 a1.channels = c1
@@ -92,7 +92,7 @@ func (f *flow) runWithKills(t *testing.T) (output string) {
 }
 
 func (s *server) testKilledWithText(t *testing.T) {
-	f := s.newFlow(t, "hdfs.path = s3n://"+accessKey+":"+url.PathEscape(secretKey)+"@"+bucketName+"/text/%Y")
+	f := s.newFlow(t, "hdfs.path = s3n://"+rig.S3AccessKey+":"+url.PathEscape(rig.S3SecretKey)+"@"+rig.S3Bucket+"/text/%Y")
 	f.Env = nil
 	if output := f.runWithKills(t); strings.Contains(output, "secret+key") {
 		t.Errorf("the secret was logged: %s", output)
@@ -105,7 +105,7 @@ func (s *server) testKilledWithText(t *testing.T) {
 }
 
 func (s *server) testKilledWithParquet(t *testing.T) {
-	f := s.newFlow(t, "hdfs.path = s3a://"+bucketName+"/parquet", "serializer = parquet")
+	f := s.newFlow(t, "hdfs.path = s3a://"+rig.S3Bucket+"/parquet", "serializer = parquet")
 	f.runWithKills(t)
 	for name, content := range s.objects(t, "parquet/") {
 		f.Write(name, content)

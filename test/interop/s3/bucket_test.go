@@ -20,8 +20,8 @@ import (
 const smallestPart = 5 << 20
 
 func (s *server) connect(t *testing.T, secret string) store.Bucket {
-	properties := map[string]string{"fs.s3a.endpoint": "http://" + s.address}
-	settings := rig.Must(s3.Configure(bucketName, s3.Login{ID: accessKey, Secret: secret}, func(key string) string { return properties[key] }))(t)
+	properties := map[string]string{"fs.s3a.endpoint": "http://" + s.Address}
+	settings := rig.Must(s3.Configure(rig.S3Bucket, s3.Login{ID: rig.S3AccessKey, Secret: secret}, func(key string) string { return properties[key] }))(t)
 	settings.PartSize = smallestPart
 	bucket := rig.Must(settings.Connect())(t)
 	t.Cleanup(func() { bucket.Close() })
@@ -33,7 +33,7 @@ func whole(content string) *io.SectionReader {
 }
 
 func (s *server) testIdempotentUploads(t *testing.T) {
-	bucket := s.connect(t, secretKey)
+	bucket := s.connect(t, rig.S3SecretKey)
 	for name, content := range map[string]string{"again/日志 %2E+a=b": "one\n", "again/parts": strings.Repeat("0123456\n", smallestPart/7)} {
 		check(t, bucket.Upload(t.Context(), "/"+name, whole(content), "OURS"))
 		check(t, bucket.Upload(t.Context(), "/"+name, whole("not sent"), "OURS"))
@@ -58,7 +58,7 @@ func (r beforeRead) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (s *server) testRacingWriters(t *testing.T) {
-	bucket := s.connect(t, secretKey)
+	bucket := s.connect(t, rig.S3SecretKey)
 	for _, size := range []int{10, smallestPart + 10} {
 		name := fmt.Sprint("race/", size)
 		overtake := sync.OnceFunc(func() { check(t, bucket.Upload(t.Context(), "/"+name, whole("first"), "FIRST")) })
@@ -74,7 +74,7 @@ func (s *server) testRacingWriters(t *testing.T) {
 
 func (s *server) testErrors(t *testing.T) {
 	message := fmt.Sprint(s.connect(t, "wrong-secret").Upload(t.Context(), "/refused", whole("x"), "OURS"))
-	for _, want := range []string{"logs/refused", s.address, "access key ending in -key", "SignatureDoesNotMatch"} {
+	for _, want := range []string{"logs/refused", s.Address, "access key ending in -key", "SignatureDoesNotMatch"} {
 		if !strings.Contains(message, want) || strings.Contains(message, "wrong-secret") {
 			t.Errorf("%s: want %s, and no secret", message, want)
 		}
