@@ -5,6 +5,7 @@ package elasticsearch
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,28 +35,10 @@ func (n *node) newFlow(t *testing.T, index string, sink ...string) *flow {
 }
 
 func (f *flow) configure(sink ...string) {
-	text := `
-a1.sources = r1
-a1.channels = c1
-a1.sinks = k1
-a1.sources.r1.type = TAILDIR
-a1.sources.r1.channels = c1
-a1.sources.r1.positionFile = ` + f.Path("position.json") + `
-a1.sources.r1.filegroups = f1
-a1.sources.r1.filegroups.f1 = ` + f.Path("in.log") + `
-a1.sources.r1.interceptors = i1
-a1.sources.r1.interceptors.i1.type = timestamp
-a1.channels.c1.type = memory
-a1.sinks.k1.channel = c1
-a1.sinks.k1.type = org.apache.flume.sink.elasticsearch.ElasticSearchSink
-a1.sinks.k1.indexName = ` + f.index + "\n"
-	for _, line := range append(f.node.settings[:len(f.node.settings):len(f.node.settings)], sink...) {
-		if !strings.HasPrefix(line, "a1.") {
-			line = "a1.sinks.k1." + line
-		}
-		text += line + "\n"
-	}
-	f.Write("agent.conf", text)
+	f.Write("agent.conf", f.TailFlow(slices.Concat([]string{
+		"a1.sources.r1.interceptors = i1", "a1.sources.r1.interceptors.i1.type = timestamp",
+		"type = org.apache.flume.sink.elasticsearch.ElasticSearchSink", "indexName = " + f.index,
+	}, f.node.settings, sink)...))
 }
 
 // add appends lines, of which every other is the same.

@@ -16,29 +16,15 @@ import (
 func TestGoingBackToFlume(t *testing.T) {
 	t.Parallel()
 	home := harness.NewHome(t)
-	config := strings.ReplaceAll(`a1.sources = tail spool
-a1.channels = c
-a1.sinks = k
-a1.sources.tail.type = TAILDIR
-a1.sources.tail.channels = c
-a1.sources.tail.filegroups = g
-a1.sources.tail.filegroups.g = HOME/in/app.log
-a1.sources.tail.positionFile = HOME/position.json
-a1.sources.spool.type = spooldir
-a1.sources.spool.channels = c
-a1.sources.spool.spoolDir = HOME/spool
-a1.channels.c.type = file
-a1.channels.c.checkpointDir = HOME/channel/checkpoint
-a1.channels.c.dataDirs = HOME/channel/data
-a1.sinks.k.type = file_roll
-a1.sinks.k.channel = c
-a1.sinks.k.sink.directory = HOME/out
-`, "HOME", home.Path())
+	config := home.TailFlow(
+		"a1.sources = r1 spool", "a1.sources.spool.type = spooldir", "a1.sources.spool.channels = c1", "a1.sources.spool.spoolDir = "+home.Path("spool"),
+		"a1.channels.c1.type = file", "a1.channels.c1.checkpointDir = "+home.Path("channel/checkpoint"), "a1.channels.c1.dataDirs = "+home.Path("channel/data"),
+		"type = file_roll", "sink.directory = "+home.Path("out"))
 	conf := home.Write("flume.conf", config)
 	var want []string
 	produce := func(stage string) {
 		want = append(want, "tailed "+stage, "spooled "+stage)
-		home.Append("in/app.log", fmt.Sprintln("tailed", stage))
+		home.Append("in.log", fmt.Sprintln("tailed", stage))
 		home.Write("spool/"+stage, fmt.Sprintln("spooled", stage))
 	}
 

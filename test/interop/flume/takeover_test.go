@@ -13,27 +13,12 @@ import (
 	"github.com/millrace-dev/millrace/test/interop/rig"
 )
 
-const takeoverConf = `
-a.sources = r
-a.sources.r.type = TAILDIR
-a.sources.r.channels = c
-a.sources.r.positionFile = HOME/positions.json
-a.sources.r.writePosInterval = 100
-a.sources.r.maxBackoffSleep = 100
-a.sources.r.filegroups = g
-a.sources.r.filegroups.g = HOME/logs/app.log
-a.channels = c
-a.channels.c.type = file
-a.channels.c.checkpointDir = HOME/checkpoint
-a.channels.c.dataDirs = HOME/data1,HOME/data2
-a.channels.c.maxFileSize = 200000
-a.channels.c.minimumRequiredSpace = 1048576
-a.sinks = k
-a.sinks.k.type = avro
-a.sinks.k.channel = c
-a.sinks.k.hostname = 127.0.0.1
-a.sinks.k.port = PORT
-`
+var takeoverSettings = []string{
+	"a1.sources.r1.writePosInterval = 100", "a1.sources.r1.maxBackoffSleep = 100",
+	"a1.channels.c1.type = file", "a1.channels.c1.checkpointDir = HOME/checkpoint", "a1.channels.c1.dataDirs = HOME/data1,HOME/data2",
+	"a1.channels.c1.maxFileSize = 200000", "a1.channels.c1.minimumRequiredSpace = 1048576",
+	"type = avro", "hostname = 127.0.0.1", "port = PORT",
+}
 
 const takeoverReceiverConf = `
 b.sources = r
@@ -60,14 +45,14 @@ func TestTakesOverFromFlumeInPlace(t *testing.T) {
 		for i := range count {
 			lines = append(lines, fmt.Sprintf("line %06d 日志", first+i))
 		}
-		home.Append("logs/app.log", strings.Join(lines[first:], "\n")+"\n")
+		home.Append("in.log", strings.Join(lines[first:], "\n")+"\n")
 	}
 	for _, stop := range []func(*rig.Server) error{(*rig.Server).Terminate, func(s *rig.Server) error { s.Kill(); return nil }} {
 		write(5000)
-		flume := rig.StartForTest(t, rig.Must(rig.Flume{Dir: home.Dir, Agent: "a", Config: fill(takeoverConf)}.Program())(t))
-		size := rig.Must(os.Stat(home.Path("logs/app.log")))(t).Size()
+		flume := rig.StartForTest(t, rig.Must(rig.Flume{Dir: home.Dir, Agent: "a1", Config: fill(home.TailFlow(takeoverSettings...))}.Program())(t))
+		size := rig.Must(os.Stat(home.Path("in.log")))(t).Size()
 		harness.Eventually(t, "Flume has read all lines", func() bool {
-			positions, _ := os.ReadFile(home.Path("positions.json"))
+			positions, _ := os.ReadFile(home.Path("position.json"))
 			return strings.Contains(string(positions), fmt.Sprint(`"pos":`, size))
 		})
 		if output, status := home.Run("agent", "-f", "flume.conf"); status != 1 || !strings.Contains(output, "a running Flume agent uses") {

@@ -93,7 +93,7 @@ func TestKillRepeatsNoRowWithUUIDKeys(t *testing.T) {
 		t.Run(channel, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t).create("default8")
-			flags := s.conf("a.channels.c.type = " + channel)
+			flags := s.conf("a1.channels.c1.type = " + channel)
 			stop := s.feed()
 			for range 4 {
 				agent := s.Start(flags...)

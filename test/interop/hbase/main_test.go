@@ -102,27 +102,11 @@ func (s site) bodies() (values []string) {
 	return values
 }
 
-// flow leads from in.log to the table, and suits Flume too. A key is the sink's unless it
-// starts with "a.", and overrides an earlier one.
+// flow leads from in.log to the table. Its keys are as for harness.Home.TailFlow.
 func (s site) flow(keys ...string) string {
-	settings := map[string]string{}
-	for _, line := range append([]string{
-		"a.sources = r", "a.channels = c", "a.sinks = k", "a.channels.c.type = memory", "a.sources.r.channels = c",
-		"a.sources.r.type = TAILDIR", "a.sources.r.filegroups = f", "a.sources.r.filegroups.f = " + s.Path("in.log"),
-		"a.sources.r.positionFile = " + s.Path("position.json"),
-		"channel = c", "type = hbase2", "table = " + s.table, "columnFamily = f", fmt.Sprint("zookeeperQuorum = 127.0.0.1:", port),
-	}, keys...) {
-		if !strings.HasPrefix(line, "a.") {
-			line = "a.sinks.k." + line
-		}
-		key, _, _ := strings.Cut(line, " =")
-		settings[key] = line
-	}
-	var lines []string
-	for _, line := range settings {
-		lines = append(lines, line)
-	}
-	return text(lines)
+	return s.TailFlow(append([]string{
+		"type = hbase2", "table = " + s.table, "columnFamily = f", fmt.Sprint("zookeeperQuorum = 127.0.0.1:", port),
+	}, keys...)...)
 }
 
 func (s site) conf(keys ...string) []string {

@@ -40,7 +40,7 @@ func TestRowsAreThoseOfFlume(t *testing.T) {
 	keys := []string{
 		regexSerializer, `serializer.regex = (\\S+) id=(\\S+) (.*)`, "serializer.regexIgnoreCase = true", `serializer.colNames = \u7528\u6237,ROW_KEY,rest`,
 		"serializer.rowKeyIndex = 1", "serializer.depositHeaders = true",
-		"a.sources.r.headers.f.site = \\u5317\\u4eac", "a.sources.r.headers.f.empty = -",
+		"a1.sources.r1.headers.f.site = \\u5317\\u4eac", "a1.sources.r1.headers.f.empty = -",
 	}
 	const input = "张三 ID=1 登录 ok\nno match\nann id=键 \nbob id=3 first\nbob id=3 second\nlast id=z end\n"
 	ours, theirs := newSite(t).create("2"), newSite(t)
@@ -48,7 +48,7 @@ func TestRowsAreThoseOfFlume(t *testing.T) {
 	theirs.create("2")
 	theirs.Write("in.log", input)
 	rig.StartForTest(t, rig.Must(rig.Flume{
-		Dir: theirs.Dir, Agent: "a", Config: theirs.flow(keys...), JavaOptions: rig.HBaseJVM(), MoreClasspath: rig.Must(rig.FlumeHBaseClasspath())(t),
+		Dir: theirs.Dir, Agent: "a1", Config: theirs.flow(keys...), JavaOptions: rig.HBaseJVM(), MoreClasspath: rig.Must(rig.FlumeHBaseClasspath())(t),
 	}.Program())(t))
 	ours.Write("in.log", input)
 	ours.Once(ours.conf(keys...)...)

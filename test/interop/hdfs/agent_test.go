@@ -159,7 +159,7 @@ func TestPathWithoutSchemeNeedsOnlyHadoopsXML(t *testing.T) {
 
 	bare := harness.NewHome(t)
 	bare.Env = []string{"HADOOP_CONF_DIR=" + bare.Dir}
-	output, status := bare.Run("check", "-f", bare.Write("agent.conf", fmt.Sprintf(flowConf, bare.Dir, "hdfs:///logs")))
+	output, status := bare.Run("check", "-f", bare.Write("agent.conf", bare.TailFlow("type = hdfs", "hdfs.path = hdfs:///logs")))
 	if status == 0 || !strings.Contains(output, "fs.defaultFS") || !strings.Contains(output, "found no core-site.xml") {
 		t.Errorf("got status %d and %s", status, output)
 	}

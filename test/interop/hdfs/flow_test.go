@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -17,28 +18,11 @@ import (
 	"github.com/millrace-dev/millrace/test/interop/rig"
 )
 
-// A tutorial's flow, which writes one text file until it stops. Later lines override these.
-const flowConf = `
-a1.sources = r1
-a1.channels = c1
-a1.sinks = k1
-a1.sources.r1.type = TAILDIR
-a1.sources.r1.channels = c1
-a1.sources.r1.positionFile = %[1]s/position.json
-a1.sources.r1.writePosInterval = 100
-a1.sources.r1.filegroups = f1
-a1.sources.r1.filegroups.f1 = %[1]s/in.log
-a1.channels.c1.type = memory
-a1.channels.c1.capacity = 1000
-a1.channels.c1.transactionCapacity = 100
-a1.sinks.k1.type = hdfs
-a1.sinks.k1.channel = c1
-a1.sinks.k1.hdfs.path = %[2]s
-a1.sinks.k1.hdfs.fileType = DataStream
-a1.sinks.k1.hdfs.rollInterval = 3600
-a1.sinks.k1.hdfs.rollSize = 0
-a1.sinks.k1.hdfs.rollCount = 0
-`
+// tutorial has the settings of a tutorial's flow, which writes one text file until it stops.
+var tutorial = []string{
+	"a1.sources.r1.writePosInterval = 100", "a1.channels.c1.capacity = 1000", "a1.channels.c1.transactionCapacity = 100",
+	"type = hdfs", "hdfs.fileType = DataStream", "hdfs.rollInterval = 3600", "hdfs.rollSize = 0", "hdfs.rollCount = 0",
+}
 
 // byFirstWord puts each line's first word in the header "part".
 const byFirstWord = `a1.sources.r1.interceptors = i1
@@ -67,15 +51,11 @@ func newFlow(t *testing.T, start func() (*rig.HDFS, error), settings ...string) 
 	t.Helper()
 	f := &flow{cluster: use(t, start), home: harness.NewHome(t), stopFeeding: func() {}}
 	f.home.Env = []string{"HADOOP_CONF_DIR=" + f.ConfDir, "HADOOP_USER_NAME=flume"}
-	conf := fmt.Sprintf(flowConf, f.home.Dir, f.URI+f.dir)
+	keys := append(slices.Clip(tutorial), "hdfs.path = "+f.URI+f.dir)
 	for _, setting := range settings {
-		if strings.HasPrefix(setting, "hdfs.") {
-			setting = "a1.sinks.k1." + strings.ReplaceAll(setting, "DIR", f.dir)
-		}
-		key, _, _ := strings.Cut(setting, " =")
-		conf = strings.Replace(conf, "\n"+key+" =", "\n#", 1) + setting + "\n"
+		keys = append(keys, strings.ReplaceAll(setting, "DIR", f.dir))
 	}
-	f.home.Write("agent.conf", conf)
+	f.home.Write("agent.conf", f.home.TailFlow(keys...))
 	f.input = rig.Must(os.Create(f.home.Path("in.log")))(t)
 	t.Cleanup(func() { f.input.Close() })
 	return f

@@ -60,7 +60,7 @@ func inEachVersion(t *testing.T, test func(t *testing.T, version string)) {
 
 const transactional = " STORED AS ORC TBLPROPERTIES ('transactional'='true')"
 
-// flow is an agent that tails input.log into a table.
+// flow is an agent that tails in.log into a table.
 type flow struct {
 	*harness.Home
 	t     *testing.T
@@ -85,33 +85,13 @@ func (f *flow) sql(statement string) []string {
 
 // configure takes keys of the sink, or full keys, and returns the agent's flags.
 func (f *flow) configure(settings ...string) []string {
-	text := fmt.Sprintf(`
-a1.sources = r1
-a1.channels = c1
-a1.sinks = k1
-a1.sources.r1.type = TAILDIR
-a1.sources.r1.channels = c1
-a1.sources.r1.filegroups = g
-a1.sources.r1.filegroups.g = %s
-a1.sources.r1.positionFile = position.json
-a1.channels.c1.type = memory
-a1.sinks.k1.type = hive
-a1.sinks.k1.channel = c1
-a1.sinks.k1.hive.metastore = thrift://%s
-a1.sinks.k1.hive.database = default
-a1.sinks.k1.hive.table = %s
-a1.sinks.k1.callTimeout = 60000
-`, f.Path("input.log"), f.hive.Address, f.table)
-	for _, setting := range settings {
-		if !strings.HasPrefix(setting, "a1.") {
-			setting = "a1.sinks.k1." + setting
-		}
-		text += setting + "\n"
-	}
+	text := f.TailFlow(append([]string{
+		"type = hive", "hive.metastore = thrift://" + f.hive.Address, "hive.database = default", "hive.table = " + f.table, "callTimeout = 60000",
+	}, settings...)...)
 	return []string{"-n", "a1", "-f", f.Write("agent.conf", text)}
 }
 
-func (f *flow) add(lines ...string) { f.Append("input.log", strings.Join(lines, "\n")+"\n") }
+func (f *flow) add(lines ...string) { f.Append("in.log", strings.Join(lines, "\n")+"\n") }
 
 func (f *flow) wantRows(query string, want ...string) {
 	f.t.Helper()

@@ -270,7 +270,7 @@ func (s site) fileChannel() []string {
 }
 
 func (s site) tail(more ...string) []string {
-	return append([]string{"type = TAILDIR", "filegroups = f", "filegroups.f = " + s.Path("in.log"), "positionFile = " + s.Path("position.json")}, more...)
+	return append(harness.Taildir(s.Path("in.log"), s.Path("position.json")), more...)
 }
 
 func (s site) files(more ...string) []string {

@@ -49,14 +49,10 @@ func awaitStatus(t *testing.T, home *harness.Home) {
 	})
 }
 
-const healthyFlow = `
+var healthyFlow = harness.Keys("a1.sources.app.", harness.Taildir("logs/.*log", "positions.json")) + `
 a1.sources = app clock
 a1.channels = c1
 a1.sinks = archive
-a1.sources.app.type = TAILDIR
-a1.sources.app.filegroups = g
-a1.sources.app.filegroups.g = logs/.*log
-a1.sources.app.positionFile = positions.json
 a1.sources.app.channels = c1
 a1.channels.c1.type = memory
 a1.sinks.archive.type = file_roll
@@ -117,7 +113,7 @@ func TestPage(t *testing.T) {
 	b.expect("[location.hash, findings.children.length, links.children.length]", ",0,3")
 	b.shoot("healthy")
 	b.eval(`document.querySelector('[data-component="source:app"]').click()`)
-	b.waitFor("#inspector", "filegroups.g")
+	b.waitFor("#inspector", "filegroups.f")
 	b.eval(`document.getElementById("tap-toggle").click()`)
 	b.waitFor("#tap-note", "Waiting for events")
 	healthy.Append("logs/app.log", markup+"\x1b[2J\n")

@@ -107,7 +107,7 @@ func (s server) session(t *testing.T) func(string) {
 // flow writes a configuration with the given keys of the source and the sink.
 func flow(home *harness.Home, source, sink []string) string {
 	text := "a.sources = r\na.channels = c\na.sinks = k\na.sources.r.channels = c\na.sinks.k.channel = c\na.channels.c.type = memory\n"
-	text += "a.sources.r." + strings.Join(source, "\na.sources.r.") + "\na.sinks.k." + strings.Join(sink, "\na.sinks.k.") + "\n"
+	text += harness.Keys("a.sources.r.", source) + harness.Keys("a.sinks.k.", sink)
 	return home.Write("agent.conf", text)
 }
 
@@ -116,7 +116,7 @@ func (s server) keys(more ...string) []string {
 }
 
 func tail(home *harness.Home) []string {
-	return []string{"type = TAILDIR", "filegroups = f", "filegroups.f = " + home.Mkdir("in") + "/log", "positionFile = " + home.Path("positions.json")}
+	return harness.Taildir(home.Mkdir("in")+"/log", home.Path("positions.json"))
 }
 
 func toFiles(home *harness.Home) []string {

@@ -19,11 +19,9 @@ import (
 	"github.com/millrace-dev/millrace/test/interop/rig"
 )
 
+var tailLogs = harness.Keys("a1.sources.r.", harness.Taildir("HERE/in/app[.]log", "HERE/position.json"))
+
 const (
-	tailLogs = `a1.sources.r.type = TAILDIR
-a1.sources.r.filegroups = g
-a1.sources.r.filegroups.g = HERE/in/app[.]log
-a1.sources.r.positionFile = HERE/position.json`
 	memoryChannel = "a1.channels.c.type = memory"
 	fileChannel   = `a1.channels.c.type = file
 a1.channels.c.checkpointDir = HERE/checkpoint
@@ -186,7 +184,7 @@ a1.sinks.N.hdfs.useLocalTimeStamp = true
 a1.sinks.N.hdfs.path = `, "N", names[i])+path)
 	}
 	all := strings.Join(names, " ")
-	f.configure(tailLogs, "a1.sources.r.filegroups.g = "+backslashed+`\\in\\.*\\.log`,
+	f.configure(tailLogs, "a1.sources.r.filegroups.f = "+backslashed+`\\in\\.*\\.log`,
 		"a1.channels = "+all, "a1.sinks = "+all, "a1.sources.r.channels = "+all, strings.Join(keys, "\n"))
 	drive := harness.NewHome(t)
 	drive.Dir = onHost("D:/conf")
