@@ -120,6 +120,7 @@ func (a *app) supervise(ctx context.Context, options agent.Options, console *con
 	if err := a.manager.started(); err != nil {
 		options.Log.Warn("cannot tell the service manager that the agent has started", "error", err)
 	}
+	go tuning.Shrink(ctx, func() int64 { return eventsMoved(running.Counts()) })
 	if options.Once {
 		awaitDone(ctx, running, console)
 		restoreSignals()
@@ -127,7 +128,6 @@ func (a *app) supervise(ctx context.Context, options agent.Options, console *con
 		printSummary(os.Stdout, running.Status(), time.Since(began), running.StateDir(), err != nil)
 		return err
 	}
-	go tuning.ShrinkWhenQuiet(ctx, func() int64 { return eventsMoved(running.Counts()) })
 	go func() {
 		for range hangups {
 			_ = running.Reload() // It logs the outcome.

@@ -1,28 +1,38 @@
 package tuning
 
 import (
-	"context"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
-func TestMemoryOfABurstIsGivenBackOnceItIsOver(t *testing.T) {
+func TestMemoryIsGivenBackAfterTheStartAndOnceABurstIsOver(t *testing.T) {
 	const burst = 32 << 20
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	var pool sync.Pool
-	for range 32 {
-		pool.Put(new([burst / 32]byte))
-	}
-	ctx, stop := context.WithCancel(t.Context())
-	var held []uint64
-	ShrinkWhenQuiet(ctx, func() int64 {
-		if held = append(held, heapHeld()); len(held) == 2 {
-			stop()
+	synctest.Test(t, func(t *testing.T) {
+		var pool sync.Pool
+		var events atomic.Int64
+		work := func() {
+			for range 32 {
+				pool.Put(new([burst / 32]byte))
+			}
+			events.Add(quietEvents)
 		}
-		return 10 * quietEvents
+		expect := func(after time.Duration, kept bool, when string) {
+			time.Sleep(after)
+			synctest.Wait()
+			if held := heapHeld(); (held > burst/2) != kept {
+				t.Errorf("the heap holds %d bytes %s", held, when)
+			}
+		}
+		go Shrink(t.Context(), events.Load)
+		work()
+		expect(startSpan, false, "after the start")
+		work()
+		expect(firstRest, true, "while the agent is busy")
+		expect(time.Second, false, "after a quiet second")
 	})
-	if after := heapHeld(); held[1] < burst || after > burst/2 {
-		t.Errorf("the heap held %d bytes after a busy second, and %d after a quiet one", held[1], after)
-	}
 }

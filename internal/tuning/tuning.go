@@ -15,8 +15,6 @@ const (
 	// as far as the percentages allow.
 	headroom, collectionGap   = 8 << 20, 200 * time.Millisecond
 	leastPercent, mostPercent = 25, 100
-	// startSpan is when the work of a start is taken to be over.
-	startSpan = 500 * time.Millisecond
 )
 
 // Apply is called once, before the agent starts.
@@ -24,12 +22,7 @@ func Apply() {
 	if os.Getenv("GOGC") == "" {
 		fitHeadroom(collection{})
 	}
-	unmapProgram()
-	// A quiet agent would otherwise keep the garbage of its start for minutes.
-	time.AfterFunc(startSpan, func() {
-		debug.FreeOSMemory()
-		unmapProgram()
-	})
+	unmapProgram() // before the heap grows, or the libraries' start would count toward the peak
 }
 
 // collection is the state of the heap after one.
