@@ -34,8 +34,9 @@ type Datagram struct {
 // UDP is a source's UDP socket. Senders cannot be slowed, so it goes on reading while
 // the channel is full, and counts what it has no room for.
 type UDP struct {
-	env  component.Env
-	conn *net.UDPConn
+	env      component.Env
+	addr     *net.UDPAddr
+	receiver *receiver
 
 	queueDrops, kernelDrops Complaints
 
@@ -61,17 +62,21 @@ func OpenUDP(env component.Env, host string, port int) (*UDP, error) {
 	if err != nil {
 		return nil, explainBind("UDP", address, err)
 	}
-	u := &UDP{env: env, conn: conn.(*net.UDPConn)}
-	_ = u.conn.SetReadBuffer(kernelQueue)
+	socket := conn.(*net.UDPConn)
+	_ = socket.SetReadBuffer(kernelQueue)
+	u := &UDP{env: env, addr: socket.LocalAddr().(*net.UDPAddr)}
+	if u.receiver, err = newReceiver(socket); err != nil {
+		return nil, explainBind("UDP", address, err)
+	}
 	env.Log.Info("listening", "address", u.Addr().String(), "protocol", "udp")
 	return u, nil
 }
 
 // Addr returns the bound address.
-func (u *UDP) Addr() *net.UDPAddr { return u.conn.LocalAddr().(*net.UDPAddr) }
+func (u *UDP) Addr() *net.UDPAddr { return u.addr }
 
 // Close gives up the port.
-func (u *UDP) Close() error { return u.conn.Close() }
+func (u *UDP) Close() error { return u.receiver.Close() }
 
 // Serve passes datagrams to handle in order, a batch's worth at most at a time. When
 // ctx ends it passes on what had been received, and returns nil.
@@ -92,17 +97,16 @@ func (u *UDP) Serve(ctx context.Context, handle func([]Datagram)) error {
 }
 
 func (u *UDP) receive(ctx context.Context, arrived wake.Signal) error {
-	defer context.AfterFunc(ctx, func() { _ = u.conn.SetReadDeadline(time.Now()) })()
-	receiver := newReceiver(u.conn)
+	defer context.AfterFunc(ctx, func() { _ = u.receiver.SetReadDeadline(time.Now()) })()
 	var stoppedAt time.Time
 	for {
 		if !stoppedAt.IsZero() {
 			if time.Since(stoppedAt) > stopGrace {
 				return nil
 			}
-			_ = u.conn.SetReadDeadline(time.Now().Add(stopQuiet))
+			_ = u.receiver.SetReadDeadline(time.Now().Add(stopQuiet))
 		}
-		datagrams, lost, err := receiver.receive()
+		datagrams, lost, err := u.receiver.receive()
 		switch {
 		case err == nil:
 		case !errors.Is(err, os.ErrDeadlineExceeded):

@@ -8,16 +8,16 @@ import (
 )
 
 type receiver struct {
-	conn     *net.UDPConn
+	*net.UDPConn
 	buffer   [maxDatagram]byte
 	datagram [1]Datagram
 }
 
-func newReceiver(conn *net.UDPConn) *receiver { return &receiver{conn: conn} }
+func newReceiver(conn *net.UDPConn) (*receiver, error) { return &receiver{UDPConn: conn}, nil }
 
 // receive waits for a datagram. These systems keep no count of a socket's drops.
 func (r *receiver) receive() (datagrams []Datagram, lost int, err error) {
-	n, sender, err := r.conn.ReadFromUDPAddrPort(r.buffer[:])
+	n, sender, err := r.ReadFromUDPAddrPort(r.buffer[:])
 	if err != nil {
 		return nil, 0, err
 	}
