@@ -3,7 +3,6 @@ package http
 
 import (
 	"errors"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -35,8 +34,10 @@ type sink struct {
 	asJSON                         bool
 	rollback, backoff              statusRule
 
-	env       component.SinkEnv
-	transport *http.Transport
+	env    component.SinkEnv
+	client *client
+	// body is the memory of the last request that had to be put together.
+	body []byte
 	// settled counts the events that were posted or given up since the last Reset, and
 	// salvaged those before it.
 	settled, salvaged int64
@@ -97,27 +98,26 @@ func (k *sink) setHeader(name, prefix string, key *component.Key) {
 	}
 }
 
-func (k *sink) Open(env component.SinkEnv) error {
+func (k *sink) Open(env component.SinkEnv) (err error) {
+	k.env = env
+	k.client, err = k.newClient()
+	return err
+}
+
+func (k *sink) newClient() (*client, error) {
 	forHost, err := k.tls.Load()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	k.env = env
-	k.transport = &http.Transport{
-		DialContext:            (&net.Dialer{Timeout: k.connectTimeout}).DialContext,
-		TLSHandshakeTimeout:    k.connectTimeout,
-		ResponseHeaderTimeout:  k.requestTimeout,
-		IdleConnTimeout:        30 * time.Second,
-		MaxResponseHeaderBytes: 1 << 20,
-		DisableCompression:     true,
+	c := &client{connectTimeout: k.connectTimeout, requestTimeout: k.requestTimeout}
+	if k.endpoint.Scheme == "https" {
+		c.tls = forHost(k.endpoint.Hostname())
 	}
-	if forHost != nil {
-		k.transport.TLSClientConfig = forHost(k.endpoint.Hostname())
-	}
-	return nil
+	c.address, err = addressOf(k.endpoint)
+	return c, err
 }
 
 func (k *sink) Close() error {
-	k.transport.CloseIdleConnections()
+	k.client.close()
 	return nil
 }
