@@ -12,14 +12,16 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // A console is no server, but the file that takes what an agent prints.
 type console struct {
 	file *os.File
-	// scanned is how many bytes of it progress has seen, and lines how many line ends were in them.
+	// The first scanned bytes of it have gone through lines, and told of so many events.
 	scanned int64
-	lines   int
+	lines   lineWriter
+	events  int
 }
 
 func serveConsole(*job) (server, error) { return new(console), nil }
@@ -46,9 +48,15 @@ func (c *console) text(from int64) *bufio.Reader {
 
 // progress counts lines, since the peers are set to print nothing but events.
 func (c *console) progress(t *trial) float64 {
-	n, _ := io.Copy(&lineWriter{each: func([]byte) { c.lines++ }}, c.text(c.scanned)) // What is missed is read the next time.
+	c.scan(func([]byte) { c.events++ })
+	return float64(c.events) / float64(t.lines)
+}
+
+// scan passes on the lines that are new since the last call.
+func (c *console) scan(each func(line []byte)) {
+	c.lines.each = each
+	n, _ := io.Copy(&c.lines, c.text(c.scanned)) // What is missed is read the next time.
 	c.scanned += n
-	return float64(c.lines) / float64(t.lines)
 }
 
 // loggedHexSize is the size of the 16 bytes in hex that Flume and Millrace print before a body.
@@ -81,7 +89,7 @@ type tally struct{ console }
 
 func serveTally(*job) (server, error) { return new(tally), nil }
 
-// adapt has Fluent Bit print each total at once.
+// adapt has Fluent Bit print each count at once.
 func (c *tally) adapt(t *trial, cmd *exec.Cmd) {
 	if c.console.adapt(t, cmd); t.contender == fluentBit {
 		unbuffered := exec.Command("stdbuf", append([]string{"-oL"}, cmd.Args...)...)
@@ -89,18 +97,22 @@ func (c *tally) adapt(t *trial, cmd *exec.Cmd) {
 	}
 }
 
-// The totals as Millrace, Flume and Fluent Bit print them.
-var printedTotal = regexp.MustCompile(`([\d,]+) delivered|processed (\d+) events|"total":(\d+)\}`)
+// Millrace and Flume print a total, and Fluent Bit what it has just taken.
+var printedCount = regexp.MustCompile(`([\d,]+) delivered|processed (\d+) events|"log_records":(\d+)`)
 
 func (c *tally) total() int {
-	size, _ := c.file.Stat()
-	ending, _ := io.ReadAll(c.text(max(size.Size()-1024, 0))) // What cannot be read counts as nothing.
-	totals := printedTotal.FindAllSubmatch(ending, -1)
-	if totals == nil {
-		return 0
-	}
-	total, _ := strconv.Atoi(string(bytes.ReplaceAll(bytes.Join(totals[len(totals)-1][1:], nil), []byte{','}, nil)))
-	return total
+	c.scan(func(line []byte) {
+		match := printedCount.FindStringSubmatch(string(line))
+		if match == nil {
+			return
+		}
+		count, _ := strconv.Atoi(strings.ReplaceAll(strings.Join(match[1:], ""), ",", "")) // It is all digits.
+		if match[3] == "" {
+			c.events = 0
+		}
+		c.events += count
+	})
+	return c.events
 }
 
 func (c *tally) progress(t *trial) float64 { return float64(c.total()) / float64(t.lines) }

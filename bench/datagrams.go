@@ -4,12 +4,11 @@ package main
 
 import (
 	"bufio"
-	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
 	"os"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,10 +16,9 @@ import (
 
 // Nothing slows a sender of datagrams, so this one holds itself back, alike for every agent.
 const (
-	// A burst follows once the socket holds less than queueLimit bytes. Together they
-	// fit the 208 KiB that a socket has by default.
-	burst      = 64
-	queueLimit = 96 << 10
+	// A burst follows once the socket's buffer is less than half full. It fits the other
+	// half of the 208 KiB that a socket has by default.
+	burst = 64
 	// unwrittenLimit keeps within the queues of the agents themselves.
 	unwrittenLimit = 50_000
 )
@@ -41,14 +39,14 @@ func sendDatagrams(t *trial) error {
 	var written int
 	for sent := range t.lines {
 		for sent%burst == 0 {
-			queued, bound := receiveQueue(t.Port)
-			if !bound {
-				return errors.New("the agent has closed its socket")
+			used, err := bufferUse(t.Port)
+			if err != nil {
+				return err
 			}
 			if sent+burst-written > unwrittenLimit {
 				written = int(t.progress() * float64(t.lines))
 			}
-			if queued < queueLimit && sent+burst-written <= unwrittenLimit {
+			if used < 0.5 && sent+burst-written <= unwrittenLimit {
 				break
 			}
 			pause := unix.NsecToTimespec(int64(20 * time.Microsecond))
@@ -65,19 +63,47 @@ func sendDatagrams(t *trial) error {
 	return nil
 }
 
-// receiveQueue returns how much memory the unread datagrams of a port on loopback take.
-func receiveQueue(port int) (queued uint64, bound bool) {
-	// Java binds 127.0.0.1 with a socket for IPv6.
-	for _, table := range []string{"/proc/net/udp", "/proc/net/udp6"} {
-		text, _ := os.ReadFile(table)
-		for line := range bytes.Lines(text) {
-			// The fields are a number, the local and remote address, the state, and both queues.
-			if f := bytes.Fields(line); bytes.HasSuffix(f[1], fmt.Appendf(nil, ":%04X", port)) {
-				_, unread, _ := bytes.Cut(f[4], []byte{':'})
-				queued, err := strconv.ParseUint(string(unread), 16, 64)
-				return queued, err == nil
-			}
+// socketQuery is the kernel's inet_diag_req_v2 behind its header. Ports are big-endian.
+type socketQuery struct {
+	unix.NlMsghdr
+	Family, Protocol, Extensions, _ uint8
+	States                          uint32
+	FromPort, ToPort                [2]byte
+	From, To                        [16]byte
+	Interface                       uint32
+	Cookie                          uint64
+}
+
+// bufferUse returns how much of its buffer is taken, from 0 to 1, for the socket that gets
+// the datagrams of a port on loopback. It asks as `ss` does, since /proc has no buffer's size.
+func bufferUse(port int) (float64, error) {
+	const memoryInfo, beforeAttributes = 7, 72
+	query := socketQuery{
+		Family: unix.AF_INET, Protocol: unix.IPPROTO_UDP, Extensions: 1 << (memoryInfo - 1),
+		ToPort: [2]byte{byte(port >> 8), byte(port)}, To: [16]byte{127, 0, 0, 1}, Cookie: 1<<64 - 1,
+	}
+	query.NlMsghdr = unix.NlMsghdr{Len: uint32(binary.Size(query)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd)
+	order, answer := binary.NativeEndian, make([]byte, 1024)
+	question, _ := binary.Append(nil, order, query) // Its size is fixed.
+	if _, err := unix.Write(fd, question); err != nil {
+		return 0, err
+	}
+	size, err := unix.Read(fd, answer)
+	if err != nil {
+		return 0, err
+	}
+	if order.Uint16(answer[4:]) == unix.NLMSG_ERROR {
+		return 0, fmt.Errorf("looking for UDP port %d: %w", port, unix.Errno(-order.Uint32(answer[unix.SizeofNlMsghdr:])))
+	}
+	for at := unix.SizeofNlMsghdr + beforeAttributes; at < size; at += (int(order.Uint16(answer[at:])) + 3) &^ 3 {
+		if order.Uint16(answer[at+2:]) == memoryInfo {
+			return float64(order.Uint32(answer[at+4:])) / float64(order.Uint32(answer[at+8:])), nil
 		}
 	}
-	return 0, false
+	return 0, errors.New("the kernel does not tell a socket's memory")
 }

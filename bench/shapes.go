@@ -18,9 +18,9 @@ func (s shape) input(name string) *input {
 
 func (s shape) unchanged(dst []byte, r *record) ([]byte, string) { return s(dst, r), onlyPartition }
 
-// after wants each event behind a mark, which shows where one of several lines begins.
-func (s shape) after(mark string) outcome {
-	return func(dst []byte, r *record) ([]byte, string) { return s.unchanged(join(dst, mark), r) }
+// between wants each event behind a mark, which shows where one of several lines begins.
+func (s shape) between(mark, end string) outcome {
+	return func(dst []byte, r *record) ([]byte, string) { return join(s(join(dst, mark), r), end), onlyPartition }
 }
 
 var (

@@ -257,8 +257,8 @@ func (t *trial) await(what string, interval time.Duration, done func() bool) err
 func (t *trial) awaitListening() error {
 	return t.await("listening", time.Millisecond, func() bool {
 		if t.udp {
-			_, bound := receiveQueue(t.Port)
-			return bound
+			_, err := bufferUse(t.Port)
+			return err == nil
 		}
 		return rig.Listening(t.address())(nil) == nil
 	})

@@ -89,17 +89,19 @@ func differences(got, want []uint64) (lost, repeated, altered int) {
 	slices.Sort(got)
 	slices.Sort(want)
 	lost = len(want)
-	for i, hash := range got {
+	var lastMatched uint64
+	for _, hash := range got {
 		for len(want) > 0 && want[0] < hash {
 			want = want[1:]
 		}
 		switch {
-		case len(want) == 0 || want[0] != hash:
-			altered++
-		case i > 0 && got[i-1] == hash:
+		case len(want) > 0 && want[0] == hash:
+			want, lastMatched = want[1:], hash
+			lost--
+		case hash == lastMatched:
 			repeated++
 		default:
-			lost--
+			altered++
 		}
 	}
 	return lost, repeated, altered
