@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -12,7 +13,23 @@ func Taildir(pattern, positionFile string) []string {
 
 // Keys returns lines of a configuration, each with a prefix such as "a1.sources.r1.".
 func Keys(prefix string, keys []string) string {
-	return prefix + strings.Join(keys, "\n"+prefix) + "\n"
+	var text strings.Builder
+	for _, key := range keys {
+		text.WriteString(prefix + key + "\n")
+	}
+	return text.String()
+}
+
+// Text returns the lines, each with its end.
+func Text(lines []string) string { return Keys("", lines) }
+
+// Numbered returns lines for an input, of which no two are alike.
+func Numbered(prefix string, count int) []string {
+	lines := make([]string, count)
+	for i := range lines {
+		lines[i] = fmt.Sprintf("%s %07d 用户登录 GET /index.html 200", prefix, i)
+	}
+	return lines
 }
 
 // TailFlow returns a configuration that suits Flume too. In it the source r1 of the agent a1

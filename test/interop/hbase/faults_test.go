@@ -22,8 +22,8 @@ func (s site) feed() (stop func() []string) {
 	go func() {
 		var all []string
 		for ticks := time.Tick(20 * time.Millisecond); ; <-ticks {
-			lines := numbered(fmt.Sprint("round-", len(all)), 20)
-			s.Append("in.log", text(lines))
+			lines := harness.Numbered(fmt.Sprint("round-", len(all)), 20)
+			s.Append("in.log", harness.Text(lines))
 			all = append(all, lines...)
 			select {
 			case <-stopping:
@@ -43,8 +43,8 @@ func (s site) awaitProgress() { s.awaitCount(s.count() + 1) }
 // This test comes first, so that the agent starts before the cluster does.
 func TestClusterDownAtStartAndCrashedLater(t *testing.T) {
 	s := newSite(t)
-	early := numbered("early", 1000)
-	s.Append("in.log", text(early))
+	early := harness.Numbered("early", 1000)
+	s.Append("in.log", harness.Text(early))
 	// Keys from the clock would show any put that was repeated as a new row.
 	agent := s.Start(s.conf("serializer.suffix = timestamp")...)
 	s.create()

@@ -120,13 +120,3 @@ func (s site) check(flags []string) (output string, status int) {
 func (s site) deadLetters() []string {
 	return harness.DeadLetters(s.t, s.Path("state"))
 }
-
-func numbered(prefix string, count int) []string {
-	lines := make([]string, count)
-	for i := range lines {
-		lines[i] = fmt.Sprintf("%s %07d 用户登录 GET /index.html 200", prefix, i)
-	}
-	return lines
-}
-
-func text(lines []string) string { return strings.Join(lines, "\n") + "\n" }

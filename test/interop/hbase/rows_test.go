@@ -24,9 +24,9 @@ func TestEachKeySchemeKeepsEveryEvent(t *testing.T) {
 	s.create("n", "t", "u8")
 	var want []string
 	for _, suffix := range []string{"uuid", "random", "timestamp", "nano"} {
-		lines := append(numbered(suffix, 6000), "", "same", "same")
+		lines := append(harness.Numbered(suffix, 6000), "", "same", "same")
 		want = append(want, lines...)
-		s.Append("in.log", text(lines))
+		s.Append("in.log", harness.Text(lines))
 		s.Once(s.conf("type = asynchbase", "serializer.suffix = "+suffix, "serializer.rowPrefix = "+suffix[:1], "enableWal = "+fmt.Sprint(suffix != "nano"))...)
 	}
 	harness.SameLines(t, s.bodies(), want)
@@ -56,7 +56,7 @@ func TestRowsAreThoseOfFlume(t *testing.T) {
 	if diff := cmp.Diff(theirs.rows(), ours.rows()); diff != "" {
 		t.Errorf("-Flume +Millrace:\n%s", diff)
 	}
-	harness.WantIn(ours.t, text(ours.deadLetters()), "no match", "does not match")
+	harness.WantIn(ours.t, harness.Text(ours.deadLetters()), "no match", "does not match")
 }
 
 func TestWhatHBaseRefusesGoesToDeadLetters(t *testing.T) {
@@ -70,7 +70,7 @@ func TestWhatHBaseRefusesGoesToDeadLetters(t *testing.T) {
 	largest := strings.Repeat("x", rig.HBaseCellLimit-24-7-1-4)
 	good = append(good, "k5-fits "+largest, strings.Repeat("k", 32767)+" longest key")
 	bad := []string{"k5-over x" + largest, "k0-huge " + strings.Repeat(largest, 5), " no key", strings.Repeat("k", 32768) + " long key", "unmatched"}
-	s.Write("in.log", text(slices.Concat(good[:1000], bad, good[1000:])))
+	s.Write("in.log", harness.Text(slices.Concat(good[:1000], bad, good[1000:])))
 	s.Once(s.conf(regexSerializer, "serializer.regex = ([^ ]*) (.*)", "serializer.colNames = ROW_KEY,text", "serializer.rowKeyIndex = 0")...)
 	var got []string
 	for key, row := range s.rows() {
@@ -81,8 +81,8 @@ func TestWhatHBaseRefusesGoesToDeadLetters(t *testing.T) {
 	if len(letters) != len(bad) {
 		t.Errorf("got %d dead letters, want %d", len(letters), len(bad))
 	}
-	reasons := regexp.MustCompile(`"reason":"[^"]*"`).FindAllString(text(letters), -1)
-	harness.WantIn(s.t, text(reasons), "hbase.server.keyvalue.maxsize", "key is empty", "allows 32767", "does not match")
+	reasons := regexp.MustCompile(`"reason":"[^"]*"`).FindAllString(harness.Text(letters), -1)
+	harness.WantIn(s.t, harness.Text(reasons), "hbase.server.keyvalue.maxsize", "key is empty", "allows 32767", "does not match")
 }
 
 func TestCheckNamesWhatIsWrong(t *testing.T) {
@@ -106,8 +106,8 @@ func TestCheckNamesWhatIsWrong(t *testing.T) {
 func TestAWrongFamilyKeepsTheEvents(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).create()
-	want := numbered("line", 10)
-	s.Write("in.log", text(want))
+	want := harness.Numbered("line", 10)
+	s.Write("in.log", harness.Text(want))
 	agent := s.Start(s.conf("columnFamily = absent")...)
 	agent.WaitFor("correct columnFamily")
 	agent.Kill()
@@ -129,8 +129,8 @@ func TestKerberosWithTheSiteFile(t *testing.T) {
 	}
 	s.Env = []string{"KRB5_CONFIG=" + kdc.Conf, "HBASE_CONF_DIR=", "HBASE_HOME=" + s.Path("hbase")}
 	flags := s.conf("zookeeperQuorum = ", "kerberosPrincipal = collector", "kerberosKeytab = "+rig.Must(kdc.AddPrincipal("collector"))(t))
-	want := numbered("line", 10000)
-	s.Write("in.log", text(want))
+	want := harness.Numbered("line", 10000)
+	s.Write("in.log", harness.Text(want))
 
 	rig.Must(kdc.AddPrincipal("other/localhost"))(t)
 	site("other", "authentication")

@@ -151,7 +151,7 @@ func TestEventsFileUnderTheirOwnDayOrElseThatOfArrival(t *testing.T) {
 func TestPathWithoutSchemeNeedsOnlyHadoopsXML(t *testing.T) {
 	t.Parallel()
 	f := newFlow(t, plain, "hdfs.path = DIR")
-	must(t, os.CopyFS(f.home.Path("hadoop", "etc", "hadoop"), os.DirFS(f.ConfDir)))
+	harness.Must(t, os.CopyFS(f.home.Path("hadoop", "etc", "hadoop"), os.DirFS(f.ConfDir)))
 	f.home.Env = []string{"HADOOP_HOME=" + f.home.Path("hadoop"), "PATH=", "JAVA_HOME="}
 	f.add(10, "line")
 	f.home.Once("-n", "a1", "-f", "agent.conf")

@@ -64,7 +64,7 @@ func newFlow(t *testing.T, start func() (*rig.HDFS, error), settings ...string) 
 // override gives the agent an hdfs-site.xml of its own, for a cluster's first namenode.
 func (f *flow) override(properties map[string]string) {
 	properties["dfs.namenode.rpc-address.rig"] = f.Namenodes[0]
-	must(f.t, rig.WriteHadoopSite(f.home.Path("conf", "hdfs-site.xml"), properties))
+	harness.Must(f.t, rig.WriteHadoopSite(f.home.Path("conf", "hdfs-site.xml"), properties))
 }
 
 func (f *flow) start() *flow {

@@ -5,14 +5,16 @@ package hdfs
 import (
 	"syscall"
 	"testing"
+
+	"github.com/millrace-dev/millrace/test/harness"
 )
 
 func TestClusterHangsForLongerThanTheCallTimeout(t *testing.T) {
 	agents := startTraffic(t, "hdfs.callTimeout = 2000")
 	func() {
 		jvm := agents.steady.HDFS.Process()
-		must(t, jvm.Signal(syscall.SIGSTOP))
-		defer func() { must(t, jvm.Signal(syscall.SIGCONT)) }()
+		harness.Must(t, jvm.Signal(syscall.SIGSTOP))
+		defer func() { harness.Must(t, jvm.Signal(syscall.SIGCONT)) }()
 		agents.steady.wantOutput("cannot deliver")
 		agents.rolling.wantOutput("cannot deliver")
 	}()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/store/hdfs"
+	"github.com/millrace-dev/millrace/test/harness"
 	"github.com/millrace-dev/millrace/test/interop/rig"
 )
 
@@ -72,8 +73,8 @@ func TestKerberosWritesReadsAndRecovers(t *testing.T) {
 			options.ProxyUser = "alice"
 			s, path, data := c.open(options), c.dir+"/file", noise(blockSize+1000)
 			file := rig.Must(s.Create(ctx, path))(t)
-			must(t, file.Write(ctx, data))
-			must(t, file.Sync(ctx))
+			harness.Must(t, file.Write(ctx, data))
+			harness.Must(t, file.Sync(ctx))
 			file.Abort()
 			rig.Must(s.Seize(ctx, path))(t)
 			reader := rig.Must(s.Open(ctx, path))(t)
@@ -95,7 +96,7 @@ func TestKerberosMistakesAreNamed(t *testing.T) {
 		t.Helper()
 		if site != nil {
 			options.Process.ConfDir = t.TempDir()
-			must(t, rig.WriteHadoopSite(filepath.Join(options.Process.ConfDir, "core-site.xml"), site))
+			harness.Must(t, rig.WriteHadoopSite(filepath.Join(options.Process.ConfDir, "core-site.xml"), site))
 		}
 		options.Authority = cmp.Or(options.Authority, c.Namenodes[0])
 		wantError(t, c.open(options).MkdirAll(ctx, c.dir), want...)
@@ -113,7 +114,7 @@ func TestKerberosMistakesAreNamed(t *testing.T) {
 	fails(wrong, nil, "does not use Kerberos")
 	wrong = good
 	wrong.Keytab = filepath.Join(t.TempDir(), "old.keytab")
-	must(t, os.WriteFile(wrong.Keytab, rig.Must(os.ReadFile(good.Keytab))(t), 0o600))
+	harness.Must(t, os.WriteFile(wrong.Keytab, rig.Must(os.ReadFile(good.Keytab))(t), 0o600))
 	rig.Must(rig.Must(kdc())(t).ChangeKey("careless"))(t)
 	fails(wrong, nil, "old.keytab", "PREAUTH_FAILED")
 }

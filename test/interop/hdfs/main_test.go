@@ -113,13 +113,6 @@ func (c cluster) contents() map[string]string {
 	return harness.Files(c.t, local)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
 	for _, part := range parts {

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/internal/hadoopconf"
 	"github.com/millrace-dev/millrace/internal/store/hdfs"
+	"github.com/millrace-dev/millrace/test/harness"
 	"github.com/millrace-dev/millrace/test/interop/rig"
 )
 
@@ -25,9 +26,9 @@ func BenchmarkWrite(b *testing.B) {
 	b.SetBytes(int64(len(data)))
 	b.ReportAllocs()
 	for i := 1; b.Loop(); i++ {
-		must(b, file.Write(b.Context(), data))
+		harness.Must(b, file.Write(b.Context(), data))
 		if i%writesPerSync == 0 {
-			must(b, file.Sync(b.Context()))
+			harness.Must(b, file.Sync(b.Context()))
 		}
 	}
 }

@@ -77,12 +77,12 @@ func TestBytesSurviveAnyCutIntoWritesAndSyncs(t *testing.T) {
 		file := rig.Must(s.Create(ctx, c.dir+"/"+name))(t)
 		for rest := data; len(rest) > 0; {
 			n := min(len(rest), 1+random.IntN(1<<random.IntN(20)))
-			must(t, file.Write(ctx, rest[:n]))
+			harness.Must(t, file.Write(ctx, rest[:n]))
 			if rest = rest[n:]; random.IntN(4) == 0 || len(rest) == 0 {
-				must(t, file.Sync(ctx))
+				harness.Must(t, file.Sync(ctx))
 			}
 		}
-		must(t, file.Close(ctx))
+		harness.Must(t, file.Close(ctx))
 		c.wantContent(name, data)
 
 		reader := rig.Must(s.Open(ctx, c.dir+"/"+name))(t)
@@ -91,7 +91,7 @@ func TestBytesSurviveAnyCutIntoWritesAndSyncs(t *testing.T) {
 		if err != io.EOF || !bytes.Equal(tail[:n], data[min(length, length/3+1):]) { //nolint:errorlint // ReaderAt returns it bare.
 			t.Errorf("%s: read %d bytes, %v", name, n, err)
 		}
-		must(t, reader.Close())
+		harness.Must(t, reader.Close())
 	}
 	for _, file := range c.files() {
 		if file.Open || file.Owner != "flume" || file.Mode != "rw-r--r--" || file.Replication != 3 {
@@ -111,9 +111,9 @@ func TestAbortedFileIsSeizedAndCutBack(t *testing.T) {
 			if info := rig.Must(s.Stat(ctx, path))(t); info != (store.Info{ID: file.ID(), Empty: true}) || info.ID == 0 {
 				t.Errorf("a new file is %+v", info)
 			}
-			must(t, file.Write(ctx, data[:synced]))
-			must(t, file.Sync(ctx))
-			must(t, file.Write(ctx, data[synced:]))
+			harness.Must(t, file.Write(ctx, data[:synced]))
+			harness.Must(t, file.Sync(ctx))
+			harness.Must(t, file.Write(ctx, data[synced:]))
 			if rig.Must(s.Stat(ctx, path))(t).Empty {
 				t.Error("a file with unsynced bytes passes for empty")
 			}
@@ -121,8 +121,8 @@ func TestAbortedFileIsSeizedAndCutBack(t *testing.T) {
 			if size := rig.Must(s.Seize(ctx, path))(t); size < int64(synced) {
 				t.Fatalf("%d bytes are left", size)
 			}
-			must(t, s.Truncate(ctx, path, int64(synced)))
-			must(t, s.Rename(ctx, path, path+".done"))
+			harness.Must(t, s.Truncate(ctx, path, int64(synced)))
+			harness.Must(t, s.Rename(ctx, path, path+".done"))
 			c.wantContent("file.done", data[:synced])
 			if c.files()[0].Open || rig.Must(s.Stat(ctx, path+".done"))(t).ID != file.ID() {
 				t.Error("the file is still open, or has another id")
@@ -135,9 +135,9 @@ func TestErrorsMatchTheirCauses(t *testing.T) {
 	t.Parallel()
 	c, ctx := use(t, plain), t.Context()
 	s, a, b, absent := c.open(as("flume")), c.dir+"/a", c.dir+"/b", c.dir+"/absent"
-	must(t, put(ctx, s, a, []byte("a")))
-	must(t, put(ctx, s, b, []byte("b")))
-	must(t, s.MkdirAll(ctx, c.dir+"/x/y"))
+	harness.Must(t, put(ctx, s, a, []byte("a")))
+	harness.Must(t, put(ctx, s, b, []byte("b")))
+	harness.Must(t, s.MkdirAll(ctx, c.dir+"/x/y"))
 	open := rig.Must(s.Create(ctx, c.dir+"/open"))(t)
 	defer open.Abort()
 	second := func(_ any, err error) error { return err }
@@ -168,8 +168,8 @@ func TestErrorsMatchTheirCauses(t *testing.T) {
 	wantError(t, put(ctx, s, "/file", nil), "hdfs://rig/file", "as flume", "Permission denied: user=flume, access=WRITE")
 	c.wantContent("b", []byte("b"))
 
-	must(t, open.Write(ctx, []byte("line")))
-	must(t, s.Remove(ctx, c.dir+"/open"))
+	harness.Must(t, open.Write(ctx, []byte("line")))
+	harness.Must(t, s.Remove(ctx, c.dir+"/open"))
 	if open.Sync(ctx) == nil {
 		t.Error("a removed file was synced")
 	}
@@ -180,7 +180,7 @@ func TestCancelledCallHarmsNoOtherFile(t *testing.T) {
 	c, ctx := use(t, plain), t.Context()
 	s := c.open(as("flume"))
 	kept, dropped := rig.Must(s.Create(ctx, c.dir+"/kept"))(t), rig.Must(s.Create(ctx, c.dir+"/dropped"))(t)
-	must(t, kept.Write(ctx, []byte("one")))
+	harness.Must(t, kept.Write(ctx, []byte("one")))
 	brief, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
 	defer cancel()
 	var err error
@@ -192,7 +192,7 @@ func TestCancelledCallHarmsNoOtherFile(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	rig.Must(s.Seize(ctx, c.dir+"/dropped"))(t)
-	must(t, kept.Close(ctx))
+	harness.Must(t, kept.Close(ctx))
 	c.wantContent("kept", []byte("one"))
 }
 
@@ -200,7 +200,7 @@ func TestProxyUserOwnsTheFilesIfAllowed(t *testing.T) {
 	t.Parallel()
 	c, options := use(t, plain), as("collector")
 	options.ProxyUser = "alice"
-	must(t, put(t.Context(), c.open(options), c.dir+"/file", nil))
+	harness.Must(t, put(t.Context(), c.open(options), c.dir+"/file", nil))
 	if owner := c.files()[0].Owner; owner != "alice" {
 		t.Errorf("the owner is %s", owner)
 	}
@@ -215,9 +215,9 @@ func TestErasureCodedFolderGetsReplicatedFilesAndAWarning(t *testing.T) {
 	var log strings.Builder
 	options.Log = slog.New(slog.NewTextHandler(&log, nil))
 	s, data := c.open(options), noise(blockSize+1)
-	must(t, s.MkdirAll(ctx, c.dir+"/a"))
-	must(t, s.MkdirAll(ctx, c.dir+"/b"))
-	must(t, put(ctx, s, c.dir+"/a/file", data))
+	harness.Must(t, s.MkdirAll(ctx, c.dir+"/a"))
+	harness.Must(t, s.MkdirAll(ctx, c.dir+"/b"))
+	harness.Must(t, put(ctx, s, c.dir+"/a/file", data))
 	c.wantContent("a/file", data)
 	if strings.Count(log.String(), "the folder is erasure-coded") != 1 {
 		t.Errorf("the log is %q", log.String())
@@ -228,7 +228,7 @@ func TestDefaultACLTakesThePlaceOfTheUmask(t *testing.T) {
 	t.Parallel()
 	c := use(t, plain)
 	c.do("dfs", "-setfacl", "-m", "default:user:hive:rwx,default:other::---", c.dir)
-	must(t, put(t.Context(), c.open(as("flume")), c.dir+"/file", nil))
+	harness.Must(t, put(t.Context(), c.open(as("flume")), c.dir+"/file", nil))
 	if mode := c.files()[0].Mode; mode != "rw-rw----" {
 		t.Errorf("the mode is %s", mode)
 	}
@@ -244,6 +244,6 @@ func TestNewFilesAvoidADeadDatanode(t *testing.T) {
 		t.Errorf("the failed file has %d bytes", size)
 	}
 	for i := range 12 {
-		must(t, put(ctx, s, fmt.Sprint(c.dir, "/", i), []byte("x")))
+		harness.Must(t, put(ctx, s, fmt.Sprint(c.dir, "/", i), []byte("x")))
 	}
 }

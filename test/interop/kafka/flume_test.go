@@ -19,8 +19,8 @@ func TestRecordsAreThoseOfFlume(t *testing.T) {
 	for i := range 500 {
 		lines = append(lines, fmt.Sprintf("%s%d body", strings.Repeat("键k", i%9), i))
 	}
-	ours.Write("in.log", text(lines))
-	theirs.Write("in.log", text(lines))
+	ours.Write("in.log", harness.Text(lines))
+	theirs.Write("in.log", harness.Text(lines))
 	flume := theirs.flume(theirs.tail(fields("key")...), theirs.channel(), nil)
 	ours.Once(ours.conf("write", ours.tail(fields("key")...), ours.channel(), nil)...)
 	theirs.awaitRecords(len(lines), "-f", `%o\n`)
@@ -36,7 +36,7 @@ func TestRecordsAreThoseOfFlume(t *testing.T) {
 		want = append(want, "{key="+strings.Fields(line)[0]+"} "+line)
 	}
 	harness.SameLines(t, theirs.out(), want)
-	harness.WantIn(ours.t, text(theirs.deadLetters("read")), "plain text", "parseAsFlumeEvent = false")
+	harness.WantIn(ours.t, harness.Text(theirs.deadLetters("read")), "plain text", "parseAsFlumeEvent = false")
 }
 
 func TestRollingChangeFromFlume(t *testing.T) {
@@ -48,7 +48,7 @@ func TestRollingChangeFromFlume(t *testing.T) {
 	step := func(name string) {
 		t.Helper()
 		for partition := range 4 {
-			lines := numbered(fmt.Sprint(name, partition), 200)
+			lines := harness.Numbered(fmt.Sprint(name, partition), 200)
 			s.produce(lines, "-p", fmt.Sprint(partition))
 			want = append(want, lines...)
 		}

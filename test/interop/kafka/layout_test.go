@@ -31,7 +31,7 @@ func TestHostsToCollectorsToHDFS(t *testing.T) {
 			for range 5000 {
 				lines = append(lines, fmt.Sprint(len(want)+len(lines), " 用户登录 GET /index.html 200"))
 			}
-			host.Append("in.log", text(lines))
+			host.Append("in.log", harness.Text(lines))
 			want = append(want, lines...)
 		}
 	}

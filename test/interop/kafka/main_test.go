@@ -198,7 +198,7 @@ func (s site) awaitMembers(count int) {
 func (s site) kcat(input []string, args ...string) []string {
 	s.t.Helper()
 	cmd := exec.Command(kcatPath, append([]string{"-b", s.address, "-t", s.topic, "-q"}, args...)...)
-	cmd.Stdin = strings.NewReader(text(input))
+	cmd.Stdin = strings.NewReader(harness.Text(input))
 	output := string(rig.Must(rig.Output(cmd))(s.t))
 	return strings.FieldsFunc(output, func(r rune) bool { return r == '\n' })
 }
@@ -222,21 +222,6 @@ func (s site) awaitRecords(count int, args ...string) (records []string) {
 	return records
 }
 
-func numbered(prefix string, count int) []string {
-	lines := make([]string, count)
-	for i := range lines {
-		lines[i] = fmt.Sprintf("%s %07d 用户登录 GET /index.html 200", prefix, i)
-	}
-	return lines
-}
-
-func text(lines []string) string {
-	if len(lines) == 0 {
-		return ""
-	}
-	return strings.Join(lines, "\n") + "\n"
-}
-
 // flow joins a source, a channel and a sink, each given as lines of "key = value". Either
 // end may be nil. The result suits Flume too.
 func flow(source, channel, sink []string) string {
@@ -254,7 +239,7 @@ func flow(source, channel, sink []string) string {
 		add("a.sinks", []string{" = k", ".k.channel = c"})
 		add("a.sinks.k.", sink)
 	}
-	return text(lines)
+	return harness.Text(lines)
 }
 
 func (s site) conf(name string, source, channel, sink []string) []string {

@@ -24,16 +24,16 @@ func TestOldClusterWithOldKeys(t *testing.T) {
 	ensemble := fmt.Sprint("127.0.0.1:", port)
 	s.address = fmt.Sprint("127.0.0.1:", harness.FreePort(t))
 	rig.StartForTest(t, rig.Program{Name: "zookeeper", Ready: rig.Logged("checkIntervalMs"), Cmd: rig.Java(classpath, "org.apache.zookeeper.server.ZooKeeperServerMain",
-		s.Write("zoo.cfg", text([]string{"dataDir=" + s.Path("zookeeper"), fmt.Sprint("clientPort=", port), "clientPortAddress=127.0.0.1", "admin.enableServer=false"})))})
+		s.Write("zoo.cfg", harness.Text([]string{"dataDir=" + s.Path("zookeeper"), fmt.Sprint("clientPort=", port), "clientPortAddress=127.0.0.1", "admin.enableServer=false"})))})
 	rig.StartForTest(t, rig.Program{Name: "kafka", Ready: rig.Logged("] started"), Cmd: rig.Java(classpath, "kafka.Kafka",
-		s.Write("server.properties", text([]string{
+		s.Write("server.properties", harness.Text([]string{
 			"zookeeper.connect=" + ensemble + "/kafka", "listeners=PLAINTEXT://" + s.address, "log.dirs=" + s.Path("kafka"), "log.cleaner.enable=false",
 			"offsets.topic.replication.factor=1", "offsets.topic.num.partitions=1", "group.initial.rebalance.delay.ms=0",
 			"transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1", "transaction.state.log.num.partitions=1",
 		})))})
 
-	lines := numbered("a", 100)
-	s.Write("in.log", text(lines))
+	lines := harness.Numbered("a", 100)
+	s.Write("in.log", harness.Text(lines))
 	s.Once(s.conf("write", s.tail(), memory(), []string{"type = kafka", "brokerList = " + s.address, "topic = " + s.topic, "requiredAcks = 1", "batchSize = 20"})...)
 
 	admin, _, err := zk.Connect([]string{ensemble}, 30*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))

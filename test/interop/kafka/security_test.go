@@ -49,8 +49,8 @@ func TestSecureListeners(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t).create(2)
-			lines := numbered(name, 100)
-			s.Write("in.log", text(lines))
+			lines := harness.Numbered(name, 100)
+			s.Write("in.log", harness.Text(lines))
 			jaas := s.Write("jaas.conf", "Client { other.Module required; };\r\nKafkaClient {\r\n // the collectors\r\n"+kerberosLogin(clientKeytab, "collector")+"\r\n};\r\n")
 			agent := s.Start(append(s.secured(c.listener, c.properties), "-Djava.security.auth.login.config="+jaas, "-Djava.security.krb5.conf="+kdc.Conf)...)
 			harness.SameLines(t, harness.WaitForLines(t, s.Path("out"), len(lines)), lines)

@@ -35,8 +35,8 @@ func TestCompressionBothWaysWithKcat(t *testing.T) {
 	s := newSite(t).create(1)
 	var want []string
 	for _, codec := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
-		ours, theirs := numbered("ours "+codec, 3000), numbered("kcat "+codec, 3000)
-		s.Append("in.log", text(ours))
+		ours, theirs := harness.Numbered("ours "+codec, 3000), harness.Numbered("kcat "+codec, 3000)
+		s.Append("in.log", harness.Text(ours))
 		s.Once(s.conf("write", s.tail(), memory(), s.sink("kafka.producer.compression.type = "+codec))...)
 		s.produce(theirs, "-z", codec)
 		want = slices.Concat(want, ours, theirs)
@@ -57,7 +57,7 @@ func TestHeadersBothWaysWithKcat(t *testing.T) {
 	harness.SameLines(t, s.consume("-f", `%k|%p|%T|%h|%s\n`), []string{"用户|2|1700000000123|origin=web-1|" + line})
 
 	s.Once(s.conf("read", s.source("header.from = origin"), memory(), s.files("sink.serializer = header_and_text"))...)
-	harness.WantIn(s.t, text(s.out()), "key=用户", "partition=2", "offset=0", "timestamp=1700000000123", "from=web-1", "topic="+s.topic, line)
+	harness.WantIn(s.t, harness.Text(s.out()), "key=用户", "partition=2", "offset=0", "timestamp=1700000000123", "from=web-1", "topic="+s.topic, line)
 }
 
 func TestWhatNoBrokerTakesGoesToDeadLetters(t *testing.T) {
@@ -67,7 +67,7 @@ func TestWhatNoBrokerTakesGoesToDeadLetters(t *testing.T) {
 			t.Parallel()
 			s := newSite(t).create(1, "max.message.bytes=100000")
 			compacted := s.on(s.topic+".compacted").create(1, "cleanup.policy=compact")
-			good := numbered(s.topic+" 0", 6000)
+			good := harness.Numbered(s.topic+" 0", 6000)
 			bad := []string{
 				s.topic + " 0 " + strings.Repeat("x", 2_000_000), s.topic + " 0 " + strings.Repeat("y", 200_000),
 				s.topic + " 7 no such partition", s.topic + " one no number", "日志 0 no name", compacted.topic + " 0 no key", "absent 0 no such topic",
@@ -78,7 +78,7 @@ func TestWhatNoBrokerTakesGoesToDeadLetters(t *testing.T) {
 					lines = append(lines, bad[i/500])
 				}
 			}
-			s.Write("in.log", text(lines))
+			s.Write("in.log", harness.Text(lines))
 			s.Once(append(s.conf("write", s.tail(fields("topic", "part")...), memory(),
 				s.sink("partitionIdHeader = part", fmt.Sprint("exactlyOnce = ", exactlyOnce))), "--stop-timeout", "1m")...)
 			harness.SameLines(t, s.consume(), good)
@@ -86,7 +86,7 @@ func TestWhatNoBrokerTakesGoesToDeadLetters(t *testing.T) {
 			if len(letters) != len(bad) {
 				t.Errorf("got %d dead letters, want %d", len(letters), len(bad))
 			}
-			harness.WantIn(s.t, strings.NewReplacer("xxxx", "", "yyyy", "").Replace(text(letters)), "the record has 2000", "MESSAGE_TOO_LARGE", "has no partition 7",
+			harness.WantIn(s.t, strings.NewReplacer("xxxx", "", "yyyy", "").Replace(harness.Text(letters)), "the record has 2000", "MESSAGE_TOO_LARGE", "has no partition 7",
 				"does not hold a partition", "cannot name a topic", "INVALID_RECORD", "the topic absent does not exist")
 		})
 	}
@@ -96,7 +96,7 @@ func TestSourceToSinkDoesNotLoop(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).create(2)
 	copied, routed := s.on(s.topic+".copied").create(1), s.on(s.topic+".routed").create(1)
-	lines := numbered("a", 100)
+	lines := harness.Numbered("a", 100)
 	s.produce(lines)
 	conf := s.conf("copy", s.source(), memory(), copied.sink())
 	checked, _ := s.Run("check", conf[0], conf[1])
@@ -104,7 +104,7 @@ func TestSourceToSinkDoesNotLoop(t *testing.T) {
 	harness.WantIn(s.t, s.Once(conf...), "would send events back")
 	harness.SameLines(t, copied.consume(), lines)
 
-	more := numbered(routed.topic, 10)
+	more := harness.Numbered(routed.topic, 10)
 	s.produce(more)
 	s.Once(s.conf("copy", s.source(fields("topic")...), memory(), copied.sink())...)
 	harness.SameLines(t, routed.consume(), more)
@@ -163,8 +163,8 @@ func killWhileWriting(s site, channel, sink []string) {
 	conf := s.conf("write", s.tail(), channel, sink)
 	var want []string
 	for round := range 3 {
-		lines := numbered(fmt.Sprint("round", round), 20000)
-		s.Append("in.log", text(lines))
+		lines := harness.Numbered(fmt.Sprint("round", round), 20000)
+		s.Append("in.log", harness.Text(lines))
 		before := s.logEnds(3)
 		agent := s.Start(conf...)
 		// The records of a transaction are in the log a moment before its commit. Markers alone add fewer.

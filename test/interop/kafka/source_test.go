@@ -28,7 +28,7 @@ func TestKafkaToFilesExactlyOnceAcrossKills(t *testing.T) {
 			conf := s.conf("read", s.source("kafka.consumer.group.instance.id = collector"), channel, s.files())
 			var want []string
 			for round := range 4 {
-				lines := numbered(fmt.Sprint("round", round), 20000)
+				lines := harness.Numbered(fmt.Sprint("round", round), 20000)
 				s.produce(lines)
 				committed := s.committed()
 				agent := s.Start(conf...)
@@ -82,7 +82,7 @@ const toolsPom = `<project><modelVersion>4.0.0</modelVersion><groupId>rig</group
 func TestRewindAndRecreatedTopicAreReadAgain(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).create(1)
-	lines := numbered("old", 100)
+	lines := harness.Numbered("old", 100)
 	s.produce(lines)
 	conf := s.conf("read", s.source(), memory(), s.files())
 	s.Once(conf...)
@@ -97,7 +97,7 @@ func TestRewindAndRecreatedTopicAreReadAgain(t *testing.T) {
 	deletion := kmsg.NewPtrDeleteTopicsRequest()
 	deletion.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: &s.topic}}
 	s.must(kerr.ErrorForCode(rig.Must(deletion.RequestWith(context.Background(), s.client()))(t).Topics[0].ErrorCode))
-	fresh := numbered("new", 150)
+	fresh := harness.Numbered("new", 150)
 	s.create(1).produce(fresh)
 	harness.WaitForLines(t, s.Path("out"), 290)
 	agent.Stop()
@@ -107,8 +107,8 @@ func TestRewindAndRecreatedTopicAreReadAgain(t *testing.T) {
 func TestMissingTopicsAreWaitedFor(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	lines := numbered("a", 100)
-	s.Write("in.log", text(lines))
+	lines := harness.Numbered("a", 100)
+	s.Write("in.log", harness.Text(lines))
 	writer := s.Start(s.conf("write", s.tail(), memory(), s.sink())...)
 	// By default a source starts at the end, but not of a topic that is younger than it.
 	named := []string{"type = kafka", "kafka.bootstrap.servers = " + s.address, "topic = " + s.topic, "groupId = " + s.topic}
@@ -128,18 +128,18 @@ func TestMissingTopicsAreWaitedFor(t *testing.T) {
 // This test has the broker to itself.
 func TestBrokerOutage(t *testing.T) {
 	s := newSite(t).create(2)
-	before, during, late := numbered("before", 1000), numbered("during", 1000), numbered("late", 1000)
-	s.Write("in.log", text(before))
+	before, during, late := harness.Numbered("before", 1000), harness.Numbered("during", 1000), harness.Numbered("late", 1000)
+	s.Write("in.log", harness.Text(before))
 	writer := s.Start(s.conf("write", s.tail(), memory(), s.sink())...)
 	reader := s.Start(s.conf("read", s.source(), memory(), s.files())...)
 	harness.WaitForLines(t, s.Path("out"), len(before))
 
 	broker.Kill()
-	s.Append("in.log", text(during))
+	s.Append("in.log", harness.Text(during))
 	writer.WaitFor("cannot reach a Kafka broker")
 	reader.WaitFor("cannot reach a Kafka broker")
 	other := s.elsewhere()
-	other.Write("in.log", text(late))
+	other.Write("in.log", harness.Text(late))
 	conf := other.conf("write", other.tail(), other.channel("parseAsFlumeEvent = false"), nil)
 	stopped := other.Start(append(conf, "--stop-timeout", "1s")...)
 	stopped.WaitFor("check the address, and that the broker is running")

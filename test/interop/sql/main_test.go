@@ -130,24 +130,10 @@ func numbered(format string, from, to int) (lines []string) {
 	return lines
 }
 
-func text(lines []string) string { return strings.Join(lines, "\n") + "\n" }
-
-func wantIn(t *testing.T, output string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(output, part) {
-			t.Errorf("%q is not in:\n%s", part, output)
-		}
-	}
-	if strings.Contains(output, "s3cr3t") {
-		t.Errorf("a password is in:\n%s", output)
-	}
-}
-
 func (s server) testOutage(t *testing.T) {
 	s.run(t, "CREATE TABLE outage (id serial PRIMARY KEY, body text)")
 	writing, reading := harness.NewHome(t), harness.NewHome(t)
-	writing.Append("in/log", text(numbered("第%d行", 1, 100)))
+	writing.Append("in/log", harness.Text(numbered("第%d行", 1, 100)))
 	s.Crash()
 	writer := writing.Start("-f", flow(writing, tail(writing), s.keys("table = outage", "columns = body", "progressTable = progress")))
 	reader := reading.Start("-f", flow(reading, s.keys("table = outage", "columns = body", "format = csv", "pollInterval = 50", "commitLag = 0"), toFiles(reading)))
@@ -160,13 +146,13 @@ func (s server) testOutage(t *testing.T) {
 		harness.WaitForLines(t, reading.Path("out"), lines)
 	}
 	resume(100)
-	writing.Append("in/log", text(numbered("第%d行", 101, 30_000)))
+	writing.Append("in/log", harness.Text(numbered("第%d行", 101, 30_000)))
 	harness.Eventually(t, "more rows", func() bool { return s.count(t, "outage") > 100 })
 	s.Crash()
-	writing.Append("in/log", text(numbered("第%d行", 30_001, 31_000)))
+	writing.Append("in/log", harness.Text(numbered("第%d行", 30_001, 31_000)))
 	resume(31_000)
 	writer.Stop()
 	reader.Stop()
 	harness.SameLines(t, harness.Lines(t, reading.Path("out")), numbered("第%d行", 1, 31_000))
-	wantIn(t, writer.Output()+reader.Output())
+	harness.WantIn(t, writer.Output()+reader.Output())
 }

@@ -28,17 +28,17 @@ func (s server) testSinkTypes(t *testing.T) {
 		"{\"id\":8,\"order\":\"\xff\xfe\"}",
 		`no JSON`,
 	}
-	home.Write("in/log", text(numbered(`{"id":%d}`, 100, 3000))+text(lines)+text(numbered(`{"id":%d}`, 3001, 6000)))
+	home.Write("in/log", harness.Text(numbered(`{"id":%d}`, 100, 3000))+harness.Text(lines)+harness.Text(numbered(`{"id":%d}`, 3001, 6000)))
 	source := append(tail(home), "interceptors = i", "interceptors.i.type = static", "interceptors.i.key = h", "interceptors.i.value = 主机")
 	conf := flow(home, source, s.keys("table = typed", "columns = ID order price paid wall instant extra raw host",
 		"from.ID = json:id", "from.wall = json:at", "from.instant = json:at", "from.host = header:h"))
-	wantIn(t, home.Once("-f", conf), "8 sent to dead letters")
+	harness.WantIn(t, home.Once("-f", conf), "8 sent to dead letters")
 
 	query := `SELECT id, "order", price, paid::int, to_char(wall, 'DD HH24:MI:SS.MS'), extract(epoch FROM instant)::numeric(13,3), extra, upper(encode(raw, 'hex')), host, note`
 	if !s.isPostgreSQL {
 		query = `SELECT id, "order", price, paid, substr(wall, 9), UNIX_TIMESTAMP(instant), extra, hex(raw), host, note`
 	}
-	got := strings.ReplaceAll(text(s.run(t, query+" FROM typed WHERE id NOT BETWEEN 100 AND 6000 ORDER BY id")), "NULL", "")
+	got := strings.ReplaceAll(harness.Text(s.run(t, query+" FROM typed WHERE id NOT BETWEEN 100 AND 6000 ORDER BY id")), "NULL", "")
 	want := "2\t');--\t\\N\\\t\t0\t15 06:13:20.000\t1700000000.000\t[\"x\"]\t\t主机\tdefault\n" +
 		"3\t\t\t\t15 06:13:20.000\t1700000000.000\t\t\t主机\tdefault\n" +
 		"9007199254740993\t订单😀\t1.50\t1\t15 06:13:20.123\t1700000000.123\t[1]\t615C62\t主机\tdefault\n"
@@ -49,7 +49,7 @@ func (s server) testSinkTypes(t *testing.T) {
 		t.Errorf("%d rows, %d with an empty order", rows, empty)
 	}
 	letters, _ := home.Run("deadletter", "list", "-f", conf, "--state-dir", home.Path("state"))
-	if wantIn(t, letters, "the database refuses the row"); strings.Count(letters, "private") != 1 { // the body is listed too
+	if harness.WantIn(t, letters, "the database refuses the row"); strings.Count(letters, "private") != 1 { // the body is listed too
 		t.Errorf("a reason quotes an event:\n%s", letters)
 	}
 }
@@ -62,13 +62,13 @@ func (s server) testHardValues(t *testing.T) {
 	}
 	s.run(t, "CREATE TABLE hard ("+columns+")")
 	home := harness.NewHome(t)
-	home.Write("in/log", text(lines))
-	wantIn(t, home.Once("-f", flow(home, tail(home), s.keys("table = hard", "columns = at narrow"))), refused+" to dead letters")
+	home.Write("in/log", harness.Text(lines))
+	harness.WantIn(t, home.Once("-f", flow(home, tail(home), s.keys("table = hard", "columns = at narrow"))), refused+" to dead letters")
 
 	s.run(t, "CREATE TABLE deep (body jsonb)")
 	home = harness.NewHome(t)
-	home.Write("in/log", text([]string{strings.Repeat("[", 100_000), "[]"}))
-	wantIn(t, home.Once("-f", flow(home, tail(home), s.keys("table = deep", "columns = body"))), "1 delivered", "1 sent to dead letters")
+	home.Write("in/log", harness.Text([]string{strings.Repeat("[", 100_000), "[]"}))
+	harness.WantIn(t, home.Once("-f", flow(home, tail(home), s.keys("table = deep", "columns = body"))), "1 delivered", "1 sent to dead letters")
 }
 
 func (s server) testSinkKilled(t *testing.T) {
@@ -78,7 +78,7 @@ func (s server) testSinkKilled(t *testing.T) {
 	const rounds, each = 4, 30_000
 	for round := range rounds {
 		before := s.count(t, "killed")
-		home.Append("in/log", text(numbered("第%d行", round*each+1, (round+1)*each))+"this line is too long for the column\n")
+		home.Append("in/log", harness.Text(numbered("第%d行", round*each+1, (round+1)*each))+"this line is too long for the column\n")
 		agent := home.Start("-f", conf)
 		harness.Eventually(t, "a commit", func() bool { return s.count(t, "killed") > before })
 		agent.Kill()
@@ -91,10 +91,10 @@ func (s server) testMyISAM(t *testing.T) {
 	s.run(t, "CREATE TABLE old (body varchar(3)) ENGINE=MyISAM; SET GLOBAL sql_mode = ''")
 	home := harness.NewHome(t)
 	home.Write("in/log", "a\nb\ntoo long\nc\n")
-	wantIn(t, home.Once("-f", flow(home, tail(home), s.keys("table = old", "columns = body"))), "1 sent to dead letters")
+	harness.WantIn(t, home.Once("-f", flow(home, tail(home), s.keys("table = old", "columns = body"))), "1 sent to dead letters")
 	harness.SameLines(t, s.run(t, "SELECT body FROM old"), []string{"a", "b", "c"})
 	output, _ := home.Run("check", "--connect", "-f", flow(home, tail(home), s.keys("table = old", "columns = body", "progressTable = progress")))
-	wantIn(t, output, "ENGINE=InnoDB")
+	harness.WantIn(t, output, "ENGINE=InnoDB")
 }
 
 func (s server) testMistakes(t *testing.T) {
@@ -114,7 +114,7 @@ func (s server) testMistakes(t *testing.T) {
 		{login, "plain", "bdy", "use one of body, needed"},
 	} {
 		output, status := home.Run("check", "--connect", "-f", flow(home, tail(home), []string{"type = sql", "url = " + c.url, "table = " + c.table, "columns = " + c.columns}))
-		if wantIn(t, output, c.failure); (status == 0) != (c.failure == "") {
+		if harness.WantIn(t, output, c.failure); (status == 0) != (c.failure == "") {
 			t.Errorf("status %d for %v:\n%s", status, c, output)
 		}
 	}

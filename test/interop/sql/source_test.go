@@ -108,6 +108,6 @@ func (s server) testKeedio(t *testing.T) {
 		home.Once("-f", conf)
 		home.Once("-f", conf)
 		harness.SameLines(t, harness.Lines(t, home.Path("out")), c.want)
-		wantIn(t, string(rig.Must(os.ReadFile(status))(t)), `"LastIndex":"`+c.after+`"`, s.URL)
+		harness.WantIn(t, string(rig.Must(os.ReadFile(status))(t)), `"LastIndex":"`+c.after+`"`, s.URL)
 	}
 }
