@@ -10,7 +10,7 @@ import (
 const (
 	// fetchMemory is what the fetches of all brokers together should take once unpacked.
 	// Each broker gets at least leastFetchMemory.
-	fetchMemory      = 4 << 20
+	fetchMemory      = 2 << 20
 	leastFetchMemory = 1 << 20
 	// firstFetch is the size of a fetch while nothing is known of the records.
 	firstFetch = 128 << 10

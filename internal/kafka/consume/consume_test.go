@@ -116,3 +116,15 @@ func FuzzIdentity(f *testing.F) {
 		}
 	})
 }
+
+func TestPooledSlicesFitAndWasteLittle(t *testing.T) {
+	for n := 1; n < 1<<22; n += 1 + n/50 {
+		var pool slicePool[byte]
+		if s := pool.get(n); len(s) != n || cap(s) > n+n/4 {
+			t.Fatalf("asked for %d, got %d with room for %d", n, len(s), cap(s))
+		}
+		if size := sizeOf(classOf(n)); size > n || sizeOf(classOf(n)+1) <= n {
+			t.Fatalf("a slice of %d would be kept with those of %d", n, size)
+		}
+	}
+}

@@ -26,21 +26,37 @@ func (p *pools) GetDecompressBytes(compressed []byte, _ kgo.CompressionCodecType
 	return p.decompressed.get(p.appetite.decompressedSize(len(compressed)))[:0]
 }
 
-// slicePool keeps slices by their size, in powers of two, so that a small batch does not
-// hold on to, and have cleared, the room of a large one.
-type slicePool[T any] struct{ classes [bits.UintSize]sync.Pool }
+// slicePool keeps slices by their size, so that a small batch does not hold on to, and have
+// cleared, the room of a large one.
+type slicePool[T any] struct {
+	classes [4 * bits.UintSize]sync.Pool
+}
+
+// classOf returns the largest class whose size is at most n. Classes have the sizes 0 to 7, and then four
+// to each doubling: producers fill batches to a power of two, which a guess would just exceed.
+func classOf(n int) int {
+	shift := max(bits.Len(uint(n))-3, 0)
+	return 4*shift + n>>shift
+}
+
+func sizeOf(class int) int {
+	shift := max(class/4-1, 0)
+	return (class - 4*shift) << shift
+}
 
 func (p *slicePool[T]) get(n int) []T {
-	class := bits.Len(uint(max(n, 1) - 1))
-	if s, ok := p.classes[class].Get().(*[]T); ok {
-		return (*s)[:n]
+	class := classOf(max(n, 1)-1) + 1
+	for roomy := class; roomy < class+4; roomy++ {
+		if s, ok := p.classes[roomy].Get().(*[]T); ok {
+			return (*s)[:n]
+		}
 	}
-	return make([]T, n, 1<<class)
+	return make([]T, n, sizeOf(class))
 }
 
 func (p *slicePool[T]) put(s []T) {
 	if cap(s) > 0 {
-		p.classes[bits.Len(uint(cap(s)))-1].Put(&s)
+		p.classes[classOf(cap(s))].Put(&s)
 	}
 }
 

@@ -93,10 +93,12 @@ func readAcks(s, p *component.Settings, exactlyOnce bool) []kgo.Opt {
 func readCompression(p *component.Settings) kgo.Opt {
 	level := p.Key("compression.gzip.level", "From 1, the fastest, to 9; -1 is gzip's default.").Default("-1").IntBetween(gzip.DefaultCompression, gzip.BestCompression)
 	codecs := map[string]kgo.CompressionCodec{
-		"none": kgo.NoCompression(), "gzip": kgo.GzipCompression().WithLevel(level), "snappy": kgo.SnappyCompression(),
-		"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+		"none": kgo.NoCompression(), "gzip": kgo.GzipCompression().WithLevel(level), "snappy": kgo.SnappyCompression(), "zstd": kgo.ZstdCompression(),
 	}
 	name := p.Key("compression.type", "How batches are compressed.").Default("none").Choice("none", "gzip", "snappy", "lz4", "zstd")
+	if name == "lz4" {
+		return kgo.WithCompressor(new(lz4Compressor))
+	}
 	return kgo.ProducerBatchCompression(codecs[name])
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // window bounds the weight of the parcels that await an answer.
-const window = 8 << 20
+const window = 6 << 20
 
 // errHeldBack is for a record that was not sent, lest it overtake one that has failed.
 var errHeldBack = errors.New("held back")

@@ -87,6 +87,21 @@ func TestSmallTopicLimitKeepsOrder(t *testing.T) {
 	}
 }
 
+func TestLZ4BatchesOfSeveralBlocksAreReadBack(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	sink := b.open("kafka.producer.compression.type = lz4")
+	var want []string
+	for _, repeats := range []int{200_000, 10, 150_000} {
+		want = append(want, strings.Repeat("日a", repeats))
+		b.write(sink, want[len(want)-1])
+		b.must(b.notebook.Commit(t.Context(), sink, component.Cut{}))
+	}
+	if got, size := b.read(), b.cluster.PartitionInfo("logs", 0).NumBytes; !slices.Equal(got, want) || size > 50_000 {
+		t.Errorf("got %d records in %d bytes; want the %d that were written, compressed", len(got), size, len(want))
+	}
+}
+
 func TestUnconfirmedRecordsFailTheCommit(t *testing.T) {
 	t.Parallel()
 	for code, want := range map[*kerr.Error]string{kerr.TopicAuthorizationFailed: "TOPIC_AUTHORIZATION_FAILED", kerr.NotEnoughReplicas: "have not confirmed"} {
