@@ -24,6 +24,7 @@ const (
 // Shrink returns to the system what the start has left behind, and then what each burst has,
 // until ctx ends. A quiet agent makes too little garbage for the runtime to do that within minutes.
 func Shrink(ctx context.Context, eventsSoFar func() int64) {
+	unmapProgram() // before the heap grows, or what only the start touched would add to the peak
 	if !wake.Sleep(ctx, startSpan) {
 		return
 	}

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// Between collections may gather headroom, or the garbage of collectionGap if that is more,
-	// as far as the percentages allow.
-	headroom, collectionGap   = 8 << 20, 200 * time.Millisecond
+	// Between collections may gather the garbage of collectionGap, within these bounds of
+	// bytes and then of percentages.
+	collectionGap             = 200 * time.Millisecond
+	headroom, mostHeadroom    = 8 << 20, 12 << 20
 	leastPercent, mostPercent = 25, 100
 )
 
@@ -22,7 +23,6 @@ func Apply() {
 	if os.Getenv("GOGC") == "" {
 		fitHeadroom(collection{})
 	}
-	unmapProgram() // before the heap grows, or the libraries' start would count toward the peak
 }
 
 // collection is the state of the heap after one.
@@ -32,7 +32,7 @@ type collection struct {
 }
 
 // fitHeadroom runs again after each collection. A large heap is mostly batches that are used
-// again, so it need not be allowed to double unless a library makes garbage fast.
+// again, so it need not be allowed to double. It gets more room if a library makes garbage fast.
 func fitHeadroom(before collection) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(samples)
@@ -43,6 +43,6 @@ func fitHeadroom(before collection) {
 
 func gcPercent(before, now collection) int {
 	garbage := now.allocated - before.allocated - (now.live - before.live)
-	room := max(headroom, garbage*float64(collectionGap)/float64(max(now.at.Sub(before.at), 1)))
+	room := min(max(headroom, garbage*float64(collectionGap)/float64(max(now.at.Sub(before.at), 1))), mostHeadroom)
 	return int(min(max(100*room/max(now.live, 1), leastPercent), mostPercent))
 }

@@ -26,16 +26,16 @@ func TestHeadroomFollowsTheHeap(t *testing.T) {
 	await(mostPercent)
 }
 
-func TestOnlyFastGarbageLetsALargeHeapDouble(t *testing.T) {
-	const live = 8 * headroom
+func TestOnlyFastGarbageGetsMoreHeadroom(t *testing.T) {
+	const live, least, most = 3 * headroom, 33, 50
 	before := collection{time.Now(), live, live}
 	soon, later := before.at.Add(10*time.Millisecond), before.at.Add(10*time.Second)
 	for name, test := range map[string]struct {
 		now  collection
 		want int
 	}{
-		"fast garbage": {collection{soon, live, live + headroom}, mostPercent},
-		"slow garbage": {collection{later, live, live + headroom}, leastPercent},
+		"fast garbage": {collection{soon, live, live + headroom}, most},
+		"slow garbage": {collection{later, live, live + headroom}, least},
 		"fast growth":  {collection{soon, live + headroom, live + headroom}, leastPercent},
 	} {
 		if got := gcPercent(before, test.now); got != test.want {
