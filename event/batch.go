@@ -40,6 +40,8 @@ type Batch struct {
 	// ragged means that some body may not be followed by a newline. Without it, Run need
 	// not touch the slab, which is seldom in this core's cache.
 	ragged bool
+	// solid means that all bodies are known to form one Run, which then needs no search.
+	solid bool
 	headerTable
 	refs   atomic.Int32
 	serial atomic.Uint64
@@ -63,6 +65,9 @@ func (b *Batch) Body(i int) []byte {
 
 // BodyBytes returns the summed length of all bodies.
 func (b *Batch) BodyBytes() int {
+	if b.solid && b.Len() > 0 {
+		return int(b.events[b.Len()-1].end-b.events[0].start) - (b.Len() - 1)
+	}
 	total := 0
 	for i := range b.events {
 		total += int(b.events[i].end - b.events[i].start)
@@ -82,6 +87,7 @@ func (b *Batch) SetBody(i int, body []byte) {
 	start := len(b.slab)
 	b.slab = append(append(b.slab, body...), '\n')
 	b.events[i].start, b.events[i].end = uint32(start), uint32(start+len(body))
+	b.solid = false
 }
 
 // Slab returns the used part of the slab.
@@ -109,6 +115,7 @@ func (b *Batch) AddSpan(start, end int) int {
 
 func (b *Batch) addEntry(start, end int) int {
 	b.events = append(b.events, entry{start: uint32(start), end: uint32(end)})
+	b.solid = false
 	return len(b.events) - 1
 }
 
@@ -132,6 +139,7 @@ func (b *Batch) AddLines(n int) int {
 		events = append(events, entry{start: uint32(start), end: uint32(end), offset: uint32(start) + shift})
 		start += length + 1
 	}
+	b.solid = b.Len() == 0 && !b.ragged
 	b.slab, b.events = slab[:start], events
 	b.Range.To += int64(start - first)
 	return start - first
@@ -151,6 +159,9 @@ func (b *Batch) SetOffset(i int, offset int64) { b.events[i].offset = uint32(off
 // It returns nil and i when body i is not followed by a newline.
 func (b *Batch) Run(i, limit int) (lines []byte, next int) {
 	start := b.events[i].start
+	if b.solid && i < limit {
+		return b.slab[start : b.events[limit-1].end+1], limit
+	}
 	end := start
 	for next = i; next < limit; next++ {
 		e := &b.events[next]
@@ -188,5 +199,6 @@ func (b *Batch) Filter(keep func(i int) bool) {
 			kept++
 		}
 	}
+	b.solid = b.solid && kept == b.Len()
 	b.events = b.events[:kept]
 }

@@ -1,6 +1,7 @@
 package event_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -88,5 +89,40 @@ func TestSerialIsNotReusedWithTheBatch(t *testing.T) {
 		}
 		seen[serial] = true
 		b.Release()
+	}
+}
+
+// Run and BodyBytes take a short cut for lines that nobody has touched, which every edit must end.
+func TestLinesAndSizeFollowEveryEdit(t *testing.T) {
+	edits := []func(b *event.Batch) *event.Batch{
+		func(b *event.Batch) *event.Batch { b.AddLines(copy(b.Spare(9), "a\n\nbcd\nef")); return b },
+		func(b *event.Batch) *event.Batch { b.AddLines(copy(b.Spare(5), "g\r\nh\n")); return b },
+		func(b *event.Batch) *event.Batch { b.Add([]byte("added")); return b },
+		func(b *event.Batch) *event.Batch { b.Use(copy(b.Spare(3), "gap")); return b },
+		func(b *event.Batch) *event.Batch { b.AddSpan(0, 1); return b },
+		func(b *event.Batch) *event.Batch { b.SetBody(0, []byte("replaced")); return b },
+		func(b *event.Batch) *event.Batch { b.Filter(func(i int) bool { return i != 1 }); return b },
+		func(b *event.Batch) *event.Batch {
+			b.Rewrite(func(dst []byte, i int) ([]byte, bool) { return append(append(dst, b.Body(i)...), '!'), true })
+			return b
+		},
+		func(b *event.Batch) *event.Batch { b.Release(); return lines("i\njk\nl\n", 0) },
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500 {
+		b := lines("one\ntwo\nthree\n", 0)
+		for range 4 {
+			b = edits[random.IntN(len(edits))](b)
+			for _, view := range []*event.Batch{b.Retain(), b.Renumbered(event.StreamID{}, 0), b.Select([]int32{0, int32(b.Len() - 1)})} {
+				want, size := "", 0
+				for i := range view.Len() {
+					want, size = want+string(view.Body(i))+"\n", size+len(view.Body(i))
+				}
+				if got := string(view.AppendLines(nil, 0, view.Len())); got != want || view.BodyBytes() != size {
+					t.Fatalf("got %q with %d bytes of bodies, want %q with %d", got, view.BodyBytes(), want, size)
+				}
+				view.Release()
+			}
+		}
 	}
 }

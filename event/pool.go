@@ -50,7 +50,7 @@ func (b *Batch) Release() {
 	case refs < 0:
 		panic("event: batch released twice")
 	}
-	b.Range, b.Arrival, b.events, b.ragged = Range{}, 0, b.events[:0], false
+	b.Range, b.Arrival, b.events, b.ragged, b.solid = Range{}, 0, b.events[:0], false, false
 	b.serial.Store(0)
 	if owner := b.owner; owner != nil {
 		b.owner, b.slab, b.headerTable = nil, nil, headerTable{}

@@ -6,6 +6,7 @@ package event
 func (b *Batch) Rewrite(edit func(dst []byte, i int) (extended []byte, keep bool)) {
 	scratch := New(2 * len(b.slab))
 	defer scratch.Release()
+	b.solid = false
 	b.Filter(func(i int) bool {
 		start := len(scratch.slab)
 		extended, keep := edit(scratch.slab, i)

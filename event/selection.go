@@ -30,7 +30,7 @@ func (b *Batch) Within(from, to int64) *Batch {
 func (b *Batch) Renumbered(stream StreamID, from int64) *Batch {
 	s := b.selection()
 	s.Range = Range{Stream: stream, From: from, To: from + int64(b.Len())}
-	s.events = append(s.events, b.events...)
+	s.events, s.solid = append(s.events, b.events...), b.solid
 	for i := range s.events {
 		s.events[i].offset = uint32(i)
 	}

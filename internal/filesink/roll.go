@@ -58,6 +58,11 @@ func (r *Roll) admit(f *file, b *event.Batch, from, to int) (end int, limit stri
 	}
 	if r.Bytes > 0 {
 		bodyBytes, i := f.bodyBytes, from
+		if end-from == b.Len() {
+			if all := bodyBytes + int64(b.BodyBytes()); all < r.Bytes {
+				bodyBytes, i = all, end
+			}
+		}
 		for ; i < end && bodyBytes < r.Bytes; i++ {
 			bodyBytes += int64(len(b.Body(i)))
 		}

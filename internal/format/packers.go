@@ -9,8 +9,7 @@ import (
 // whose state is larger than a block.
 var cores = runtime.GOMAXPROCS(0)
 
-// packers run the jobs of all files in order. One that stays busy keeps its core, and so its
-// compressor's tables stay in that core's cache, as they would not with a goroutine for each job.
+// packers run the jobs of all files in order.
 var packers struct {
 	sync.Mutex
 	waiting []func()
@@ -28,6 +27,9 @@ func startPacking(job func()) {
 	go func() {
 		for ; job != nil; job = nextJob() {
 			job()
+			// The sink and the source now use this core to bring the next job. If they had to
+			// wait until none is left, all other cores would idle meanwhile.
+			runtime.Gosched()
 		}
 	}()
 }
