@@ -15,7 +15,14 @@ func renameExclusive(from, to string) error {
 	return err
 }
 
-func (f osFile) Sync() error { return f.syncBy(unix.Fdatasync) }
+func (f osFile) Sync() error {
+	return f.syncBy(func(fd int) error {
+		if errno := blockingCall(unix.SYS_FDATASYNC, fd); errno != 0 {
+			return errno
+		}
+		return nil
+	})
+}
 
 func (f osFile) StartSync(offset, length int64) {
 	_ = f.syncBy(func(fd int) error {
