@@ -104,7 +104,7 @@ type Scheduler interface {
 }
 
 // Spreader is a Sink whose commit costs more the more places it has written to. The agent
-// gives it larger commits.
+// gives it larger commits if those are many, and smaller ones while other Spreaders are busy.
 type Spreader interface {
 	// Spread returns how many places the next commit may have to sync. It must be cheap.
 	Spread() int

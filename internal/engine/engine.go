@@ -48,6 +48,8 @@ type Engine struct {
 	taps     taps
 	// committed is sent when a sink has confirmed events.
 	committed wake.Signal
+	// busySpreaders is how many sinks share a commit window.
+	busySpreaders atomic.Int64
 
 	// changing is held by a reload or a stop, and guards what follows.
 	changing sync.Mutex

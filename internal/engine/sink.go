@@ -13,17 +13,6 @@ import (
 	"github.com/millrace-dev/millrace/internal/wake"
 )
 
-const (
-	// commitWeight is the size of a lease that forces a commit. A sink holds two at most:
-	// one that it is writing, and one that is being committed.
-	commitWeight = 12 << 20
-	// A Spreader's lease has weightPerPlace for each place, up to spreadWeight.
-	weightPerPlace, spreadWeight = 32 << 10, 32 << 20
-	// A sink that can undo its work commits seldom, since a crash then repeats nothing.
-	recovererInterval = time.Second
-	commitInterval    = 100 * time.Millisecond
-)
-
 // sinkRunner feeds one sink from its channel.
 type sinkRunner struct {
 	runner
@@ -49,6 +38,7 @@ type sinkRunner struct {
 	lease     *channel.Lease
 	leasedAt  time.Time
 	flight    *flight
+	crowd     crowd
 	// deliveredAtReset is where a Salvager's count starts.
 	deliveredAtReset int64
 	// A sink on probation has failed, and gets one batch at a time until it succeeds.
@@ -62,7 +52,7 @@ func (e *Engine) newSink(kind string, node plan.Node, sink component.Sink, c *ch
 	}
 	r.askToFinish = sync.OnceFunc(func() { close(r.finish) })
 	r.init(e, kind, node, "deliver")
-	r.progress = queue.Ledger()
+	r.progress, r.crowd.size = queue.Ledger(), &e.busySpreaders
 	r.recoverer, _ = sink.(component.Recoverer)
 	return r
 }
@@ -123,6 +113,7 @@ func (r *sinkRunner) deliver() error {
 	}
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
+	defer r.crowd.set(false)
 	for !wake.Closed(r.finish) {
 		if r.flight != nil && wake.Closed(r.flight.done) {
 			if err := r.land(); err != nil {
@@ -149,17 +140,6 @@ func (r *sinkRunner) deliver() error {
 
 func (r *sinkRunner) mayTake() bool {
 	return !r.leaseIsFull() && (r.flight == nil || !r.probation && !r.flight.alone) && r.group.mayTake(r.rank)
-}
-
-func (r *sinkRunner) leaseIsFull() bool {
-	return r.lease.Events > 0 && (r.probation || r.lease.Weight+r.dead.Unsynced() >= r.weightLimit())
-}
-
-func (r *sinkRunner) weightLimit() int64 {
-	if spreader, ok := r.sink.(component.Spreader); ok {
-		return min(max(int64(spreader.Spread())*weightPerPlace, commitWeight), spreadWeight)
-	}
-	return commitWeight
 }
 
 // writeNext gives the sink a batch. If there is none, it has the sink pass on what it has.
@@ -189,25 +169,6 @@ func (r *sinkRunner) writeNext() (busy bool, err error) {
 	r.show("sink", b, nil)
 	r.unflushed = true
 	return true, r.sink.Write(r.life, b)
-}
-
-// commitDue returns when the next commit should start, or the zero time.
-func (r *sinkRunner) commitDue(idle bool) (due time.Time) {
-	switch {
-	case r.lease.Events == 0:
-	case r.leaseIsFull(), idle && (r.hurried || r.queue.Awaited()):
-		return r.leasedAt
-	case r.recoverer != nil && !r.queue.Awaited():
-		due = r.leasedAt.Add(recovererInterval)
-	default:
-		due = r.leasedAt.Add(commitInterval)
-	}
-	if scheduler, ok := r.sink.(component.Scheduler); ok {
-		if own := scheduler.Due(); !own.IsZero() && (due.IsZero() || own.Before(due)) {
-			return own
-		}
-	}
-	return due
 }
 
 func (r *sinkRunner) wait(timer *time.Timer, due time.Time) {
