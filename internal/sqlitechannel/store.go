@@ -31,8 +31,9 @@ const (
 	applicationID = 'M'<<24 | 'R'<<16 | 'J'<<8 | 'C'
 	version       = 1
 
-	// The log is emptied into the file at 8 MiB, and then cut back to that.
-	settings = `PRAGMA page_size = 32768; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+	// The log is emptied into the file at 8 MiB, and then cut back to that. The cache of 2 MiB is
+	// given in pages, since in a new file SQLite's default counts those of 4 KiB.
+	settings = `PRAGMA page_size = 32768; PRAGMA cache_size = 64; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
 		PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF; PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 8388608`
 	schema = `BEGIN;
 		CREATE TABLE channel (id TEXT NOT NULL, next INTEGER NOT NULL, mark TEXT NOT NULL);
