@@ -158,8 +158,8 @@ func (e *Encoder) start(k *block) {
 // pace waits if enough blocks are under way to keep all cores busy. Small blocks are quick
 // to pack, so more of them must be ready for the time that this goroutine takes to wake.
 func (e *Encoder) pace() {
-	const aheadPerCore = 1 << 20
-	e.drain(cores * min(max(aheadPerCore/e.blockSize, 2), 4))
+	const aheadPerCore = 512 << 10
+	e.drain(cores * min(max(aheadPerCore/e.blockSize, 2), 8))
 }
 
 // drain writes the blocks that are ready, and waits until at most keep are left.
