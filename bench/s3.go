@@ -22,9 +22,16 @@ type s3Server struct {
 	trials int
 }
 
-func serveS3(*job) (server, error) {
+func serveS3(j *job) (server, error) {
 	s, err := rig.StartS3()
 	if err != nil {
+		return nil, err
+	}
+	// The server's first large upload takes it many seconds, which whoever came first would pay.
+	ctx := context.Background()
+	_, err = s.Client.FPutObject(ctx, rig.S3Bucket, "warm", j.Input, minio.PutObjectOptions{DisableMultipart: true, DisableContentSha256: true})
+	if err = errors.Join(err, s.Client.RemoveObject(ctx, rig.S3Bucket, "warm", minio.RemoveObjectOptions{})); err != nil {
+		s.Stop()
 		return nil, err
 	}
 	return &s3Server{S3: s}, nil
