@@ -84,7 +84,7 @@ func TestEveryComponentHasAWorkload(t *testing.T) {
 		var write func(name string)
 		write = func(name string) {
 			if config := millrace.configs.Lookup(name); config != nil {
-				text := config.Tree.Root.String()
+				text := config.Root.String()
 				settings.WriteString(strings.ToLower(text) + "\n")
 				for _, used := range regexp.MustCompile(`template "(.*?)"`).FindAllStringSubmatch(text, -1) {
 					write(used[1])

@@ -129,7 +129,8 @@ func (c *scribeCaller) call(lines []byte) error {
 	for line := range bytes.Lines(lines) {
 		frame = append(append(number(join(frame, scribeEntry), len(line)-1), line[:len(line)-1]...), 0)
 	}
-	c.frame = append(frame, 0)
+	frame = append(frame, 0)
+	c.frame = frame
 	number(c.frame[:0], len(c.frame)-4)
 	if _, err := c.Write(c.frame); err != nil {
 		return err

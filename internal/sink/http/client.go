@@ -123,7 +123,7 @@ func (c *client) exchange(ctx context.Context, request *http.Request) (status in
 
 func (c *client) readAnswer(request *http.Request) (status int, reusable bool, err error) {
 	for {
-		answer, err := http.ReadResponse(c.in, request)
+		answer, err := http.ReadResponse(c.in, request) //nolint:bodyclose // Close would only read on, and wait for that.
 		if err != nil {
 			return 0, false, err
 		}
