@@ -158,7 +158,7 @@ func (t *trial) launch() error {
 // fill runs an agent without a sink until its channel holds all the input. That is not measured.
 func (t *trial) fill(config *template.Template) error {
 	// Its stop waits in vain for the channel to drain.
-	if err := t.spawn(config, time.Second); err != nil {
+	if err := t.spawn(config, 5*time.Second); err != nil {
 		return err
 	}
 	<-t.processes[0].Exited()

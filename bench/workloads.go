@@ -107,7 +107,7 @@ var workloads = []*workload{
 	{name: "http", input: httpBodies, send: sendRequests},
 	{name: "http-lines", scale: 0.6, send: sendLineRequests},
 	{name: "scribe", scale: 0.6, send: sendScribeCalls},
-	{name: "to-http", serve: serveEndpoint, inProcess: true, once: true, scale: 0.005},
+	{name: "to-http", serve: serveEndpoint, inProcess: true, once: true, scale: 0.004},
 	{name: "to-http-json", serve: serveJSONEndpoint, inProcess: true, once: true, scale: 0.6},
 	{name: "hop"},
 	{name: "thrift-hop"},
