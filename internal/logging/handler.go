@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -28,10 +29,22 @@ type output struct {
 	level slog.Level
 	mu    sync.Mutex
 	to    io.Writer
-	line  []byte
+	// held is the lines that wait for one without More.
+	held []byte
+	// stamp is the text of stamped, which a run of messages often shares.
+	stamp   []byte
+	stamped time.Time
 }
 
-// NewHandler returns a handler that writes messages from level up, each with one Write.
+const mostHeld = 64 << 10
+
+type moreKey struct{}
+
+// More marks messages after which the caller at once logs another, so that they can share a Write.
+// The last message of such a run must be logged without it.
+func More(ctx context.Context) context.Context { return context.WithValue(ctx, moreKey{}, true) }
+
+// NewHandler returns a handler that writes messages from level up, each whole in one Write.
 func NewHandler(to io.Writer, level slog.Level) *Handler {
 	return &Handler{output: &output{level: level, to: to}}
 }
@@ -61,7 +74,7 @@ func (h *Handler) WithGroup(name string) slog.Handler {
 }
 
 // Handle implements slog.Handler.
-func (h *Handler) Handle(_ context.Context, record slog.Record) error {
+func (h *Handler) Handle(ctx context.Context, record slog.Record) error {
 	// Values are formatted outside the lock, since a value's own code may log.
 	fields := slices.Clip(h.fields)
 	for attr := range record.Attrs {
@@ -71,12 +84,20 @@ func (h *Handler) Handle(_ context.Context, record slog.Record) error {
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	line := record.Time.AppendFormat(h.line[:0], "2006-01-02 15:04:05.000 ")
+	if h.stamp == nil || !record.Time.Equal(h.stamped) {
+		h.stamp, h.stamped = record.Time.AppendFormat(h.stamp[:0], "2006-01-02 15:04:05.000 "), record.Time
+	}
+	line := h.held
+	line = append(line, h.stamp...)
 	line = append(append(line, level...), "      "[min(len(level), len("ERROR")):]...)
 	line = AppendEscaped(append(line, h.subject...), record.Message)
 	line = append(append(line, fields...), '\n')
-	if cap(line) <= 64<<10 {
-		h.line = line
+	if len(line) < mostHeld && ctx.Value(moreKey{}) != nil {
+		h.held = line
+		return nil
+	}
+	if h.held = line[:0]; cap(line) > 2*mostHeld {
+		h.held = nil
 	}
 	_, err := h.to.Write(line)
 	return err

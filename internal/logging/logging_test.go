@@ -20,6 +20,27 @@ func TestOneReadableLine(t *testing.T) {
 	}
 }
 
+type writes []string
+
+func (w *writes) Write(p []byte) (int, error) {
+	*w = append(*w, string(p))
+	return len(p), nil
+}
+
+func TestARunOfMessagesSharesWrites(t *testing.T) {
+	var out writes
+	log := slog.New(NewHandler(&out, slog.LevelInfo))
+	const count = 5000
+	for range count {
+		log.InfoContext(More(t.Context()), "held")
+	}
+	log.Warn("last")
+	all := strings.Join(out, "")
+	if len(out) != len(all)/mostHeld+1 || strings.Count(all, "INFO  held\n") != count || !strings.HasSuffix(all, "last\n") {
+		t.Errorf("%d writes of %d bytes", len(out), len(all))
+	}
+}
+
 func TestReadSettings(t *testing.T) {
 	file := filepath.Join("logs", "flume.log")
 	for value, want := range map[string]Settings{

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/event"
 	"github.com/millrace-dev/millrace/internal/javamap"
+	"github.com/millrace-dev/millrace/internal/logging"
 )
 
 const hexBytes = 16
@@ -49,15 +50,18 @@ func (s *sink) Write(ctx context.Context, b *event.Batch) error {
 		return nil
 	}
 	var line, headers []byte
-	now := time.Now()
+	now, hint := time.Now(), logging.More(ctx)
 	for i := range b.Len() {
 		if i == 0 || !b.Uniform() {
 			headers = javamap.AppendHeaders(headers[:0], b, i)
 		}
 		line = appendReadable(append(line[:0], "Event: { headers:"...), headers)
 		line = s.appendBody(append(line, " body:"...), b.Body(i))
+		if i == b.Len()-1 {
+			hint = ctx
+		}
 		// The Logger's own methods would look up the time and the caller for each event.
-		_ = s.log.Handler().Handle(ctx, slog.NewRecord(now, slog.LevelInfo, string(append(line, " }"...)), 0))
+		_ = s.log.Handler().Handle(hint, slog.NewRecord(now, slog.LevelInfo, string(append(line, " }"...)), 0))
 	}
 	return nil
 }

@@ -2,12 +2,14 @@ package logger
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 	"testing"
 
 	"github.com/millrace-dev/millrace/component"
 	"github.com/millrace-dev/millrace/component/componenttest"
+	"github.com/millrace-dev/millrace/internal/logging"
 )
 
 type lastMessage struct {
@@ -58,5 +60,16 @@ func TestWholeBodyIsShownAndCannotForgeALine(t *testing.T) {
 func TestLimitDoesNotCutACharacter(t *testing.T) {
 	if got := logged(t, componenttest.Event{Body: "日志"}, "maxBytesToLog = 5"); !strings.HasSuffix(got, " 日 }") {
 		t.Error(got)
+	}
+}
+
+func TestWriteLeavesNothingUnwritten(t *testing.T) {
+	var out strings.Builder
+	sink := componenttest.New(t, Spec())
+	err := errors.Join(
+		sink.Open(component.SinkEnv{Env: component.Env{Log: slog.New(logging.NewHandler(&out, slog.LevelInfo))}}),
+		sink.Write(t.Context(), componenttest.Batch(componenttest.Event{Body: "a"}, componenttest.Event{Body: "b"})))
+	if err != nil || strings.Count(out.String(), "\n") != 2 {
+		t.Error(err, out.String())
 	}
 }
