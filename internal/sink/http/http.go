@@ -3,6 +3,7 @@ package http
 
 import (
 	"errors"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -34,10 +35,8 @@ type sink struct {
 	asJSON                         bool
 	rollback, backoff              statusRule
 
-	env    component.SinkEnv
-	client *client
-	// body is the memory of the last request that had to be put together.
-	body []byte
+	env       component.SinkEnv
+	transport *http.Transport
 	// settled counts the events that were posted or given up since the last Reset, and
 	// salvaged those before it.
 	settled, salvaged int64
@@ -98,26 +97,27 @@ func (k *sink) setHeader(name, prefix string, key *component.Key) {
 	}
 }
 
-func (k *sink) Open(env component.SinkEnv) (err error) {
-	k.env = env
-	k.client, err = k.newClient()
-	return err
-}
-
-func (k *sink) newClient() (*client, error) {
+func (k *sink) Open(env component.SinkEnv) error {
 	forHost, err := k.tls.Load()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c := &client{connectTimeout: k.connectTimeout, requestTimeout: k.requestTimeout}
-	if k.endpoint.Scheme == "https" {
-		c.tls = forHost(k.endpoint.Hostname())
+	k.env = env
+	k.transport = &http.Transport{
+		DialContext:            (&net.Dialer{Timeout: k.connectTimeout}).DialContext,
+		TLSHandshakeTimeout:    k.connectTimeout,
+		ResponseHeaderTimeout:  k.requestTimeout,
+		IdleConnTimeout:        30 * time.Second,
+		MaxResponseHeaderBytes: 1 << 20,
+		DisableCompression:     true,
 	}
-	c.address, err = addressOf(k.endpoint)
-	return c, err
+	if forHost != nil {
+		k.transport.TLSClientConfig = forHost(k.endpoint.Hostname())
+	}
+	return nil
 }
 
 func (k *sink) Close() error {
-	k.client.close()
+	k.transport.CloseIdleConnections()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 	"unicode/utf8"
@@ -22,6 +23,9 @@ const (
 	quickRetries = 3
 	// pause follows a request that is not repeated, when backoff is on for its status.
 	pause = time.Second
+	// slowestLink, in bytes per second, gives a large request more time.
+	slowestLink = 100 << 10
+	answerBytes = 64 << 10
 )
 
 var errNotText = errors.New("the event is not UTF-8 text, which JSON cannot carry; use format = body")
@@ -59,11 +63,11 @@ func (k *sink) Reset() { k.salvaged, k.settled = k.settled, 0 }
 // get the first events of a batch at every retry, and never the last.
 func (k *sink) Salvage() int64 { return k.salvaged }
 
-// encode returns a request's body, made of the events from one index up to end.
-// It is valid until the next call.
+// encode returns a request's body, made of the events from one index up to end. It is
+// never reused, since the transport may read it after the answer has come.
 func (k *sink) encode(b *event.Batch, from int) (body []byte, end int) {
 	if k.perRequest == 1 && !k.asJSON {
-		return b.Body(from), from + 1
+		return bytes.Clone(b.Body(from)), from + 1
 	}
 	size := 0
 	for end = from; end < min(b.Len(), from+k.perRequest); end++ {
@@ -71,19 +75,10 @@ func (k *sink) encode(b *event.Batch, from int) (body []byte, end int) {
 			break
 		}
 	}
-	if k.asJSON {
-		body = appendJSON(k.body[:0], b, from, end)
-	} else {
-		body = b.AppendLines(k.body[:0], from, end)
+	if !k.asJSON {
+		return b.AppendLines(nil, from, end), end
 	}
-	if cap(body) <= 4*requestBytes {
-		k.body = body
-	}
-	return body, end
-}
-
-func appendJSON(body []byte, b *event.Batch, from, end int) []byte {
-	body = append(body, '[')
+	body = append(make([]byte, 0, size+64*(end-from)), '[')
 	for i := from; i < end; i++ {
 		body = append(body, `{"headers":{`...)
 		for key, value := range b.Headers(i) {
@@ -94,7 +89,7 @@ func appendJSON(body []byte, b *event.Batch, from, end int) []byte {
 		body = append(jsontext.AppendString(body, b.Body(i)), "},"...)
 	}
 	body[len(body)-1] = ']'
-	return body
+	return body, end
 }
 
 func isText(b *event.Batch, i int) bool {
@@ -139,10 +134,18 @@ func (k *sink) answered(status int) error {
 }
 
 func (k *sink) post(ctx context.Context, body []byte) (status int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, k.connectTimeout+k.requestTimeout+time.Duration(len(body)/slowestLink)*time.Second)
+	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, k.endpoint.String(), bytes.NewReader(body))
 	if err != nil {
 		return 0, errors.New("the endpoint is not a URL")
 	}
 	request.Header = k.header
-	return k.client.do(ctx, request)
+	response, err := k.transport.RoundTrip(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, answerBytes) // frees the connection; the status has decided
+	return response.StatusCode, nil
 }
