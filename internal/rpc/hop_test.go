@@ -71,15 +71,8 @@ func TestEventsCrossUnchanged(t *testing.T) {
 }
 
 func TestCallsToMillraceDoNotWaitButTheCommitDoes(t *testing.T) {
-	for _, setting := range []string{"avro", "thrift", "thrift protocol=binary"} {
-		words := strings.Fields(setting)
-		t.Run(setting, func(t *testing.T) { testCallsDoNotWait(t, words[0], words[1:]) })
-	}
-}
-
-func testCallsDoNotWait(t *testing.T, kind string, keys []string) {
-	agent := rpctest.Start(t, sources[kind], keys...)
-	sink := openSink(t, kind, agent.Address, keys...)
+	agent := rpctest.Start(t, sources["avro"])
+	sink := openSink(t, "avro", agent.Address)
 	harness.Must(t, sink.deliver(numbered(0, 1)))
 	agent.HoldSync()
 	b := numbered(1, 20_001)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"compress/zlib"
-	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/millrace-dev/millrace/component/componenttest"
@@ -182,14 +180,11 @@ func readCall(r io.Reader, service rpc.Service) (call rpc.Call, rest int, err er
 	}
 }
 
-func TestThriftCallsAreFlumesButForTheFirstOnesOfferToPipeline(t *testing.T) {
+func TestThriftCallsAreFlumesByteForByte(t *testing.T) {
 	for name, encoding := range map[string]thriftrpc.Encoding{"compact": thriftrpc.Compact, "binary": thriftrpc.Binary} {
 		turns := readAll[turn](t, "testdata/thrift-"+name+"-append-batch/turns.jsonl")
 		service, client := thriftrpc.NewService(encoding, rpc.MaxRequest), encoding.NewClient()
-		offer := map[string]string{"compact": "05a4b50202", "binary": "084d5200000001"}[name]
-		first := unhex(strings.TrimSuffix(turns[0].Hex, "00") + offer + "00")
-		binary.BigEndian.PutUint32(first, uint32(len(first)-4))
-		for _, recorded := range [][]byte{first, unhex(turns[2].Hex)} {
+		for _, recorded := range [][]byte{unhex(turns[0].Hex), unhex(turns[2].Hex)} {
 			call, _, err := readCall(bytes.NewReader(recorded), service)
 			harness.Must(t, err)
 			b := componenttest.Batch()

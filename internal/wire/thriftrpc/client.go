@@ -20,10 +20,7 @@ var errNotThrift = errors.New("the other side does not speak framed Thrift; chec
 // Client is the sending end of one connection.
 type Client struct {
 	encoding Encoding
-	// These belong to AppendCall.
-	called     uint32
-	introduced bool
-
+	called   uint32 // belongs to AppendCall
 	answered uint32 // belongs to NextReply
 }
 
@@ -47,9 +44,6 @@ func (c *Client) AppendCall(dst []byte, spans []rpc.Span, _ rpc.Origin) []byte {
 			}
 			dst = append(appendBytes(e, e.appendField(dst, 2, kindString), span.Batch.Body(i)), byte(kindStop))
 		}
-	}
-	if !c.introduced {
-		dst, c.introduced = e.appendPipelining(dst), true
 	}
 	return closeMessage(dst, start)
 }
@@ -84,8 +78,6 @@ func (c *Client) NextReply(data []byte) (int, rpc.Reply, error) {
 			reply.Err = rpc.Remote(r.bytes())
 		case v.messageType == typeReply && v.serial == c.answered && id == 0 && k == kindI32:
 			reply.Err = errorOf(r.i32())
-		case v.messageType == typeReply && isPipelining(id, k):
-			reply.Pipelines = r.i32() == pipeliningVersion
 		default:
 			r.skip(k, 0)
 		}

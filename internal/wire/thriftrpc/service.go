@@ -13,14 +13,14 @@ const CategoryHeader = "category"
 
 var categoryKey = []byte(CategoryHeader)
 
-// Service is the receiving end of one connection.
+// Service is the receiving end of one connection. It is never Pipelined, so its methods
+// do not run beside each other.
 type Service struct {
 	encoding Encoding
 	isScribe bool
 	limit    int
-	// old is the form of the sender's messages, which the answers copy. Once pipelined is
-	// set neither changes, since AppendReply then runs beside Next.
-	old, pipelined bool
+	// old is the form of the sender's messages, which the answers copy.
+	old bool
 	// name is that of the last call, so that a Ticket rarely needs a new copy.
 	name []byte
 }
@@ -35,8 +35,8 @@ func NewScribeService(limit int) *Service {
 	return &Service{encoding: Binary, isScribe: true, limit: limit}
 }
 
-// Pipelined reports whether the sender is Millrace.
-func (s *Service) Pipelined() bool { return s.pipelined }
+// Pipelined is false: Thrift has no place for a sender to say so.
+func (*Service) Pipelined() bool { return false }
 
 // Next implements rpc.Service. A Ticket's Opening is the method's name.
 func (s *Service) Next(data []byte, call *rpc.Call) (int, error) {
@@ -53,9 +53,7 @@ func (s *Service) Next(data []byte, call *rpc.Call) (int, error) {
 	if !bytes.Equal(s.name, v.name) {
 		s.name = bytes.Clone(v.name)
 	}
-	if call.Serial, call.Opening = v.serial, s.name; !s.pipelined {
-		s.old = v.old
-	}
+	s.old, call.Serial, call.Opening = v.old, v.serial, s.name
 	switch name := string(v.name); {
 	case s.isScribe && name == "Log", !s.isScribe && name == "appendBatch":
 		call.Method = rpc.AppendBatch
@@ -81,8 +79,6 @@ func (s *Service) readArguments(r *reader, call *rpc.Call) {
 			for found = item == kindStruct || count == 0; found && count > 0 && r.err == nil; count-- {
 				s.readEvent(r, call)
 			}
-		case isPipelining(id, k) && !s.pipelined:
-			s.pipelined = r.i32() == pipeliningVersion
 		default:
 			r.skip(k, 0)
 		}
@@ -149,10 +145,7 @@ func (s *Service) AppendReply(dst []byte, t rpc.Ticket) []byte {
 			status = statusFailed
 		}
 		dst, start := e.openMessage(dst, v)
-		if dst = e.appendI32(e.appendAnyField(dst, 0, kindI32), status); s.pipelined {
-			dst = e.appendPipelining(dst)
-		}
-		return closeMessage(dst, start)
+		return closeMessage(e.appendI32(e.appendField(dst, 0, kindI32), status), start)
 	}
 	const unknownMethod, protocolError = 1, 7
 	cause := int32(protocolError)

@@ -86,24 +86,6 @@ func TestACallAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestASenderWaitsUnlessBothSidesSayOtherwise(t *testing.T) {
-	for encoding := range extended {
-		for _, heardOffer := range []bool{false, true} {
-			client, s := encoding.NewClient(), NewService(encoding, 1024)
-			if first := client.AppendCall(nil, sampleSpans(), rpc.Origin{}); heardOffer {
-				_, _ = s.Next(first, new(rpc.Call))
-			}
-			_, _ = s.Next(client.AppendCall(nil, sampleSpans(), rpc.Origin{}), new(rpc.Call))
-			for serial, status := range []error{rpc.ErrFull, nil} {
-				_, reply, err := client.NextReply(s.AppendReply(nil, rpc.Ticket{Serial: uint32(serial + 1), Err: status}))
-				if err != nil || reply != (rpc.Reply{Err: status, Pipelines: heardOffer}) || s.Pipelined() != heardOffer {
-					t.Errorf("compact %v, offer heard %v: got %+v, %v", encoding, heardOffer, reply, err)
-				}
-			}
-		}
-	}
-}
-
 // FuzzService checks that a sender can read the answer to anything.
 func FuzzService(f *testing.F) {
 	for encoding, message := range extended {

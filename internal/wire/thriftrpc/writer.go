@@ -22,20 +22,15 @@ func appendBytes[T string | []byte](e Encoding, dst []byte, value T) []byte {
 	return append(e.appendUnsigned(dst, uint32(len(value))), value...)
 }
 
-// appendField appends the header of a field that directly follows field id-1.
+// appendField appends the header of field 0, or of one that directly follows field id-1.
 func (e Encoding) appendField(dst []byte, id byte, k kind) []byte {
-	if e == Binary {
+	switch {
+	case e == Binary:
 		return append(dst, byte(k), 0, id)
+	case id == 0:
+		return append(dst, compactOfKind[k], 0)
 	}
 	return append(dst, 1<<4|compactOfKind[k])
-}
-
-// appendAnyField appends the header of a field, whichever is before it.
-func (e Encoding) appendAnyField(dst []byte, id int16, k kind) []byte {
-	if e == Binary {
-		return binary.BigEndian.AppendUint16(append(dst, byte(k)), uint16(id))
-	}
-	return e.appendI32(append(dst, compactOfKind[k]), int32(id))
 }
 
 func (e Encoding) appendList(dst []byte, item kind, count int) []byte {
