@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"sync"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+	"golang.org/x/sys/unix"
 
 	"github.com/millrace-dev/millrace/internal/codec"
 )
@@ -100,4 +102,20 @@ func compress(name string, dst io.Writer, src io.Reader) error {
 	}
 	workers.Wait()
 	return errors.Join(errs...)
+}
+
+// eagerFile has the disk start on each megabyte, which leaves little for the one sync at the end.
+type eagerFile struct {
+	*os.File
+	size, started int64
+}
+
+func (f *eagerFile) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	f.size += int64(n)
+	if whole := f.size &^ (1<<20 - 1); err == nil && whole > f.started {
+		err = unix.SyncFileRange(int(f.Fd()), f.started, whole-f.started, unix.SYNC_FILE_RANGE_WRITE)
+		f.started = whole
+	}
+	return n, err
 }

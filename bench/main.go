@@ -41,12 +41,15 @@ func main() {
 	flag.BoolVar(&o.servers, "servers", false, "also run the workloads that install and start a server")
 	flag.BoolVar(&o.growth, "growth", false, "also run Millrace on a tenth of each input")
 	codec := flag.String("compress", "", "only compress standard input with this `codec`, as its baseline does")
+	synced := flag.Bool("sync", false, "with -compress, also sync standard output")
 	flag.Parse()
 
 	var err error
 	switch {
 	case flag.NArg() > 0 || o.lines < 1 || o.runs < 1 || o.limit < 0:
 		err = errors.New("-lines and -runs must be positive, -cap not negative, and only flags may be given")
+	case *codec != "" && *synced:
+		err = errors.Join(compress(*codec, &eagerFile{File: os.Stdout}, os.Stdin), os.Stdout.Sync())
 	case *codec != "":
 		err = compress(*codec, os.Stdout, os.Stdin)
 	default:

@@ -37,6 +37,8 @@ func byKindAndApp(dst []byte, r *record) ([]byte, string) {
 	return r.appendJSON(dst), "events-" + r.app
 }
 
+func byApp(dst []byte, r *record) ([]byte, string) { return r.appendJSON(dst), r.app }
+
 func errorEvents(dst []byte, r *record) ([]byte, string) {
 	if r.kind != "error" {
 		return dst, ""

@@ -170,6 +170,9 @@ func (t *trial) fill(config *template.Template) error {
 // Lines is the number of lines in the input.
 func (t *trial) Lines() int { return t.lines }
 
+// Apps are the applications that the records name.
+func (*trial) Apps() []string { return apps }
+
 // Include writes a template to a file and returns its path, for configurations of several files.
 func (t *trial) Include(name string) (string, error) {
 	var text bytes.Buffer

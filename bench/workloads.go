@@ -41,6 +41,8 @@ type workload struct {
 	byName bool
 	// baseline names the tool in the baseline's script.
 	baseline string
+	// Synced has a codec's baseline make its output durable, as Millrace does.
+	Synced bool
 	// serve starts the server that the workload needs.
 	serve func(*job) (server, error)
 	// inProcess marks a server that needs no installing, and so no -servers.
@@ -100,6 +102,7 @@ var workloads = []*workload{
 	{name: "dedupe"},
 	{name: "replace", want: masked},
 	{name: "json", input: jsonLog, want: byKindAndApp},
+	{name: "fan-out", input: jsonLog, want: byApp, scale: 0.6},
 	{name: "syslog", input: syslogStream, send: sendStream, want: tagged},
 	{name: "multiport", input: syslogStream, send: sendToTwoPorts, want: tagged},
 	{name: "syslog-udp", scale: 0.06, input: syslogStream, send: sendDatagrams, udp: true, want: tagged},
@@ -119,6 +122,9 @@ var workloads = []*workload{
 	{name: "gzip", once: true, baseline: "library"},
 	{name: "snappy", once: true, baseline: "library"},
 	{name: "zstd", once: true, baseline: "library"},
+	{name: "gzip-synced", like: "gzip", once: true, baseline: "library", Synced: true},
+	{name: "snappy-synced", like: "snappy", once: true, baseline: "library", Synced: true},
+	{name: "zstd-synced", like: "zstd", once: true, baseline: "library", Synced: true},
 	{name: "deflate", once: true, baseline: "library"},
 	{name: "lz4", once: true, baseline: "library"},
 	{name: "lzo", once: true},
