@@ -157,8 +157,9 @@ func (t *trial) launch() error {
 
 // fill runs an agent without a sink until its channel holds all the input. That is not measured.
 func (t *trial) fill(config *template.Template) error {
-	// Its stop waits in vain for the channel to drain.
-	if err := t.spawn(config, 5*time.Second); err != nil {
+	// Since nothing is delivered it ends at its stop timeout, which must outlast the filling.
+	const slowestLine = 2 * time.Microsecond
+	if err := t.spawn(config, 5*time.Second+time.Duration(t.lines)*slowestLine); err != nil {
 		return err
 	}
 	<-t.processes[0].Exited()
