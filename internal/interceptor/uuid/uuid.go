@@ -4,7 +4,7 @@ package uuid
 import (
 	"context"
 	"crypto/rand"
-	"encoding/binary"
+	"encoding/hex"
 	mathrand "math/rand/v2"
 
 	"github.com/millrace-dev/millrace/component"
@@ -48,24 +48,12 @@ func (n *namer) Intercept(_ context.Context, _ *component.Env, b *event.Batch) {
 func (n *namer) Varies(header string) bool { return header == n.header }
 
 func appendUUID(dst []byte, random *mathrand.ChaCha8) []byte {
-	high := random.Uint64()&^0xF000 | 0x4000 // version 4
-	low := random.Uint64()>>2 | 1<<63        // variant 1
-	second, third := hexOf(uint32(high)), hexOf(uint32(low>>32))
-	order := binary.BigEndian
-	dst = append(order.AppendUint64(dst, hexOf(uint32(high>>32))), '-')
-	for _, part := range [...]uint64{second >> 32, second, third >> 32} {
-		dst = append(order.AppendUint32(dst, uint32(part)), '-')
+	var bits [16]byte
+	_, _ = random.Read(bits[:])
+	bits[6], bits[8] = bits[6]&0x0F|0x40, bits[8]&0x3F|0x80 // version 4, variant 1
+	dst = hex.AppendEncode(dst, bits[:4])
+	for _, part := range [...][]byte{bits[4:6], bits[6:8], bits[8:10], bits[10:]} {
+		dst = hex.AppendEncode(append(dst, '-'), part)
 	}
-	return order.AppendUint64(order.AppendUint32(dst, uint32(third)), hexOf(uint32(low)))
-}
-
-// hexOf returns the eight digits of n, one in each byte. It is several times as fast as encoding/hex.
-func hexOf(n uint32) uint64 {
-	const each = 0x0101010101010101
-	x := uint64(n)
-	x = (x | x<<16) & 0x0000FFFF0000FFFF
-	x = (x | x<<8) & 0x00FF00FF00FF00FF
-	x = (x | x<<4) & (0x0F * each)
-	letters := (x + 6*each) >> 4 & each
-	return x + '0'*each + letters*('a'-'0'-10)
+	return dst
 }
