@@ -32,7 +32,7 @@ func TestPrometheus(t *testing.T) {
 		check(t, err)
 		defer response.Body.Close()
 		text = rig.Must(io.ReadAll(response.Body))(t)
-		return bytes.Contains(text, []byte(`millrace_source_files{agent="a1",source="app",group="g"} 2`))
+		return bytes.Contains(text, []byte(`millrace_source_files{agent="a1",source="app",group="f"} 2`))
 	})
 	lint := exec.Command(promtool, "check", "metrics")
 	lint.Stdin = bytes.NewReader(text)
